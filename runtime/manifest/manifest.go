@@ -1,0 +1,69 @@
+// Package manifest describes a gen/ folder. It is the one contract between the
+// generator, which writes it, and the runtime, which reads it.
+package manifest
+
+// Files at the top of gen/.
+const (
+	FileName    = "manifest.json"
+	InstallFile = "penstock.sql"
+)
+
+// Format rises whenever a runtime could misread an older or newer gen/.
+const Format = 1
+
+// Manifest is the content of gen/manifest.json.
+type Manifest struct {
+	Format int `json:"format"`
+	// Workers is the project's default; 0 leaves the choice to the runtime.
+	Workers int `json:"workers,omitempty"`
+	// Functions identifies the SQL functions that InstallFile creates.
+	Functions string `json:"functions"`
+	// Loads lists each load after those that it reads.
+	Loads []Load `json:"loads"`
+	// Inputs holds the Hash of each definition, by slash path from the project.
+	Inputs map[string]string `json:"inputs"`
+	// Files holds the Hash of each generated file, by slash path from gen/.
+	Files map[string]string `json:"files"`
+}
+
+// Load is one compiled SELECT.
+type Load struct {
+	Name string `json:"name"`
+	// Target is qualified, and quoted where SQL needs it, as are Sources.
+	Target   string   `json:"target"`
+	Key      []string `json:"key"`
+	Strategy Strategy `json:"strategy"`
+	Reason   string   `json:"reason"`
+	Sources  []string `json:"sources"`
+	// Needs names the loads whose targets this one reads.
+	Needs []string `json:"needs"`
+	// PackageSize is nil where the runtime chooses; 0 means one package.
+	PackageSize *int64 `json:"package_size,omitempty"`
+	// Definition changes when the load must be deployed again, and only then.
+	Definition string `json:"definition"`
+}
+
+// Strategy is how a load's delta finds its work.
+type Strategy string
+
+// The strategies, cheapest first.
+const (
+	Rows    Strategy = "rows"
+	Sums    Strategy = "sums"
+	Groups  Strategy = "groups"
+	Compare Strategy = "compare"
+)
+
+// Script is one of the files in a load's folder.
+type Script string
+
+// The scripts that every load has.
+const (
+	Deploy Script = "deploy.sql"
+	Full   Script = "full.sql"
+	Delta  Script = "delta.sql"
+	Verify Script = "verify.sql"
+)
+
+// Path returns the slash path of the load's script from gen/.
+func (l *Load) Path(script Script) string { return l.Name + "/" + string(script) }
