@@ -1,0 +1,71 @@
+// Package project reads and validates a project's definitions. Each value keeps
+// its position, so that a later stage can point at what it refuses.
+package project
+
+import (
+	"github.com/penstock-sql/penstock/generator/diag"
+	"github.com/penstock-sql/penstock/runtime/manifest"
+)
+
+// SchemaPath is the DDL of the sources, from the project's folder.
+const SchemaPath = "schema.sql"
+
+// Setting is a value and the place where it was written. A default's place is
+// the start of the file that it applies to.
+type Setting[T any] struct {
+	Value T
+	At    diag.Position
+}
+
+// Table is a name as PostgreSQL stores it: unquoted, its letter case settled.
+type Table struct{ Schema, Name string }
+
+// Project is the content of a project's folder, with defaults filled in.
+type Project struct {
+	Dir        string
+	Schema     string
+	TimeZone   Setting[string]
+	SearchPath []string
+	// Workers is 0 when unset.
+	Workers int
+	// SchemaFile is nil without schema.sql.
+	SchemaFile *diag.File
+	// Loads are in order of name.
+	Loads []*Load
+	// Inputs equals what the function Inputs returns for the text that was read.
+	Inputs map[string]string
+}
+
+// Load is one SELECT and its settings. Column names are as they were written.
+type Load struct {
+	Name   string
+	SQL    *diag.File
+	Target Setting[Table]
+	Key    []Setting[string]
+	// Strategy is an assertion; its Value is empty when none is made.
+	Strategy Setting[manifest.Strategy]
+	Indexes  [][]Setting[string]
+	// PackageSize is nil when unset.
+	PackageSize *int64
+	Capture     []Capture
+}
+
+// Capture says how the changes to one source are found.
+type Capture struct {
+	// Table's Value is zero for the load's driving table. Its Schema is empty
+	// where the search path decides.
+	Table  Setting[Table]
+	Method Method
+	// Column is set for Timestamp.
+	Column Setting[string]
+}
+
+// Method is a way to find a source's changes.
+type Method string
+
+// The methods of capture.
+const (
+	Trigger   Method = "trigger"
+	Scan      Method = "scan"
+	Timestamp Method = "timestamp"
+)
