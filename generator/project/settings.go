@@ -1,0 +1,127 @@
+package project
+
+import (
+	"math"
+	"slices"
+
+	"github.com/penstock-sql/penstock/runtime/manifest"
+)
+
+const maxWorkers = 1024
+
+// projectSettings reads penstock.yaml into project.
+func (r *reader) projectSettings(project *Project) settings {
+	return settings{
+		"schema": func(v *value) {
+			if schema, ok := r.schema(v); ok && r.holdsTargets(schema, v.at) {
+				project.Schema = schema
+			}
+		},
+		"timezone": func(v *value) {
+			if zone, ok := r.text(v, "a time zone, such as Europe/Berlin"); ok {
+				project.TimeZone = Setting[string]{zone, v.at}
+			}
+		},
+		"search_path": func(v *value) { project.SearchPath = r.searchPath(v) },
+		"workers": func(v *value) {
+			workers, _ := r.number(v, 1, maxWorkers)
+			project.Workers = int(workers)
+		},
+		"connections":  nil,
+		"environments": nil,
+	}
+}
+
+func (r *reader) searchPath(v *value) []string {
+	path := []string{}
+	for _, item := range r.items(v) {
+		if item.text == "$user" || item.text == `"$user"` {
+			r.refuse(item.at, "$user would give each role a different result").WithHint("name the schema")
+		} else if schema, ok := r.schema(item); ok {
+			path = append(path, schema)
+		}
+	}
+	return path
+}
+
+// loadSettings reads a load's YAML into load.
+func (r *reader) loadSettings(load *Load) settings {
+	return settings{
+		"target": func(v *value) {
+			table, ok := r.table(v)
+			if table.Schema == "" {
+				table.Schema = load.Target.Value.Schema
+			}
+			if ok && r.holdsTargets(table.Schema, v.at) {
+				load.Target = Setting[Table]{table, v.at}
+			}
+		},
+		"key": func(v *value) { load.Key = r.columns(v) },
+		"strategy": func(v *value) {
+			strategy := choice(r, v, manifest.Rows, manifest.Sums, manifest.Groups, manifest.Compare)
+			load.Strategy = Setting[manifest.Strategy]{strategy, v.at}
+		},
+		"indexes": func(v *value) { load.Indexes = r.indexes(v) },
+		"package_size": func(v *value) {
+			if size, ok := r.number(v, 0, math.MaxInt32); ok {
+				load.PackageSize = &size
+			}
+		},
+		"capture":        func(v *value) { load.Capture = r.captures(v) },
+		"commit":         r.onlyDefault("commit", "request", "package"),
+		"materialize":    r.onlyDefault("materialize", "table", "view"),
+		"partition_by":   nil,
+		"semantic_group": nil,
+		"checks":         nil,
+		"on_error":       nil,
+		"max_errors":     nil,
+		"routine":        nil,
+		"source":         nil,
+		"extract_from":   nil,
+		"history":        nil,
+	}
+}
+
+func (r *reader) onlyDefault(setting, built, planned string) func(*value) {
+	return func(v *value) {
+		if choice(r, v, built, planned) == planned {
+			r.refuse(v.at, "%s: %s is not built yet", setting, planned)
+		}
+	}
+}
+
+// columns returns nil after any fault, since part of a key would mislead later stages.
+func (r *reader) columns(v *value) []Setting[string] {
+	faults := len(r.faults)
+	if v.shape == list && len(v.items) == 0 {
+		r.refuse(v.at, "expected at least one column")
+	}
+	var columns []Setting[string]
+	for _, item := range r.items(v) {
+		name, ok := r.text(item, "a column's name")
+		if ok && slices.ContainsFunc(columns, func(column Setting[string]) bool { return column.Value == name }) {
+			r.refuse(item.at, "column %s is listed twice", name)
+		}
+		columns = append(columns, Setting[string]{name, item.at})
+	}
+	if len(r.faults) > faults {
+		return nil
+	}
+	return columns
+}
+
+func (r *reader) indexes(v *value) [][]Setting[string] {
+	items := r.items(v)
+	if len(items) > 1 && !slices.ContainsFunc(items, func(item *value) bool { return item.shape != scalar }) {
+		r.refuse(v.at, "this could mean one index or several").
+			WithHint("write [[a, b]] for one index on both columns, or [[a], [b]] for one on each")
+		return nil
+	}
+	var indexes [][]Setting[string]
+	for _, item := range items {
+		if columns := r.columns(item); columns != nil {
+			indexes = append(indexes, columns)
+		}
+	}
+	return indexes
+}
