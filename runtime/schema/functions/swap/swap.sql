@@ -10,6 +10,7 @@ RETURNS boolean LANGUAGE plpgsql
 SET search_path = pg_catalog, pg_temp
 SET lock_timeout = '2s'
 SET jit = off
+SET plan_cache_mode = force_generic_plan -- planning is most of the usual case's time
 -- Definitions are copied as text, so their constants must read back exactly.
 SET DateStyle = ISO
 SET extra_float_digits = 3
@@ -30,7 +31,7 @@ BEGIN
 
   patient := reshaped OR EXISTS (SELECT FROM penstock.swap_unmatched_indexes(target, fresh));
   IF patient THEN
-    patience := coalesce(nullif(current_setting('penstock.lock_patience', true), ''), '1min');
+    patience := coalesce(nullif(current_setting('penstock.lock_patience', true), ''), '10 minutes');
     PERFORM set_config('lock_timeout', greatest(1, ceil(extract(epoch FROM patience) * 1000))::text, true);
   END IF;
 
@@ -40,8 +41,6 @@ BEGIN
   END IF;
   prepared := penstock.swap_preparation(target, fresh);
   PERFORM penstock.swap_execute(target::text, prepared);
-  -- Autovacuum yields only to a long wait, and this one holds up no reader or writer.
-  EXECUTE format('LOCK TABLE ONLY %s, ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', fresh, target);
   PERFORM penstock.swap_when_free(target, fresh, prepared, patience);
   RETURN true;
 EXCEPTION WHEN dependent_objects_still_exist OR lock_not_available THEN

@@ -32,7 +32,7 @@ BEGIN
     WHERE indrelid = target AND indisreplident
       AND indexrelid IN (SELECT outdated FROM penstock.swap_unmatched_indexes(target, fresh))
     UNION
-    SELECT penstock.swap_positional_readers(target, fresh)
+    SELECT unnest(penstock.swap_positional_readers(target, fresh))
     ORDER BY 1);
 END
 $$;

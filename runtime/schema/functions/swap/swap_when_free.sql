@@ -1,6 +1,6 @@
 -- Locks target and its views, and replaces it. Each try is short and gives up all
 -- of its locks, so readers are barely held up and no deadlock lasts to be detected.
--- LOCK TABLE cannot do this: on a view it also locks every table that the view reads.
+-- The views need tries of our own: LOCK on a view also locks every table that it reads.
 CREATE OR REPLACE FUNCTION penstock.swap_when_free(target regclass, fresh regclass, prepared text[], patience interval)
 RETURNS void LANGUAGE plpgsql
 SET search_path = pg_catalog, pg_temp
@@ -8,18 +8,22 @@ SET lock_timeout = '50ms'
 AS $$
 DECLARE
   started timestamptz := clock_timestamp();
+  setting text := current_setting('penstock.lock_patience', true);
   reader  record;
   holders text;
   told    boolean := false;
 BEGIN
   LOOP
     BEGIN
+      PERFORM set_config('penstock.lock_patience', '0', true); -- one try each
+      PERFORM penstock.lock_politely(ARRAY[fresh, target], '{ACCESS EXCLUSIVE, SHARE UPDATE EXCLUSIVE}');
       -- Readers lock from the top down, and a later view is usually the upper one.
       FOR reader IN SELECT * FROM penstock.swap_views(target) ORDER BY id DESC LOOP
         PERFORM penstock.swap_execute(target::text, ARRAY[ARRAY[
           'view ' || reader.id, format('ALTER VIEW %s SET SCHEMA %s', reader.id, reader.home)]]); -- only locks it
       END LOOP;
-      EXECUTE format('LOCK TABLE ONLY %s, ONLY %s', fresh, target);
+      PERFORM penstock.lock_politely(ARRAY[target], '{ACCESS EXCLUSIVE}');
+      PERFORM set_config('penstock.lock_patience', coalesce(setting, ''), true);
 
       PERFORM penstock.swap_refuse(target::text, penstock.swap_obstacles(target, fresh));
       IF penstock.swap_preparation(target, fresh) <> prepared THEN
