@@ -10,10 +10,11 @@ import (
 // Nearest returns the candidate that name most likely misspells, whatever its
 // letter case, or "" if none is close. The first of equally near ones wins.
 func Nearest(name string, candidates []string) string {
-	nearest, limit := "", max(2, utf8.RuneCountInString(name)/3)
+	length := utf8.RuneCountInString(name)
+	nearest, limit := "", max(2, length/3)
 	for _, candidate := range candidates {
 		distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate))
-		if distance <= limit && distance < utf8.RuneCountInString(candidate) {
+		if distance <= limit && distance < min(length, utf8.RuneCountInString(candidate)) {
 			nearest, limit = candidate, distance-1
 		}
 	}

@@ -99,7 +99,7 @@ func (d *document) convert(node ast.Node) *value {
 			d.refuse(v.at, "no anchor &%s comes before this alias", node.Value.GetToken().Value)
 			break
 		}
-		d.values = min(d.values+anchored.size, maxValues+1)
+		d.values += min(anchored.size, maxValues)
 		return anchored
 	case *ast.SequenceNode:
 		v.shape = list
