@@ -26,9 +26,11 @@ CREATE TABLE penstock.assumption (
 );
 
 CREATE TABLE penstock.source (
-  name      text PRIMARY KEY,
-  shadow    name NOT NULL UNIQUE, -- a table in this schema
-  paused_at timestamptz
+  name             text PRIMARY KEY,
+  shadow           name NOT NULL UNIQUE, -- a table in this schema
+  trigger_function name NOT NULL UNIQUE, -- a function in this schema
+  signature        text,                 -- capture_signature when that was written
+  paused_at        timestamptz
 );
 
 CREATE TABLE penstock.consumer (
@@ -36,6 +38,7 @@ CREATE TABLE penstock.consumer (
   source       text NOT NULL REFERENCES penstock.source,
   columns      name[] NOT NULL,
   acknowledged pg_snapshot NOT NULL, -- trails the pointer, and drives the purge
+  cluster      bigint NOT NULL,      -- the system identifier that acknowledged belongs to
   PRIMARY KEY (load, source)
 );
 CREATE INDEX ON penstock.consumer (source);

@@ -1,0 +1,28 @@
+-- Acknowledges a load's pointer, and deletes the changes that every consumer has
+-- acknowledged. Call it in a READ COMMITTED transaction of its own.
+CREATE OR REPLACE FUNCTION penstock.purge(load text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+  this_cluster CONSTANT bigint := system_identifier FROM pg_control_system();
+  consumed text;
+  shadow regclass;
+  snapshots pg_snapshot[];
+  horizon xid8;
+BEGIN
+  UPDATE penstock.consumer c SET acknowledged = l.pointer, cluster = this_cluster
+  FROM penstock.load l
+  WHERE l.name = $1 AND c.load = $1 AND pg_snapshot_xmax(l.pointer) <= pg_snapshot_xmax(pg_current_snapshot());
+
+  FOR consumed IN SELECT source FROM penstock.consumer c WHERE c.load = $1 ORDER BY hashtext(source) LOOP
+    -- Purges take turns, so that the last one sees every acknowledgement.
+    PERFORM pg_advisory_xact_lock(1886613111, hashtext(consumed));
+    -- A snapshot restored from another cluster says nothing of this one's changes.
+    SELECT array_agg(acknowledged), min(pg_snapshot_xmax(acknowledged)), penstock.shadow_table(consumed)
+    INTO snapshots, horizon, shadow FROM penstock.consumer WHERE source = consumed
+    HAVING bool_and(cluster = this_cluster AND pg_snapshot_xmax(acknowledged) <= pg_snapshot_xmax(pg_current_snapshot()));
+    CONTINUE WHEN shadow IS NULL;
+    EXECUTE format('DELETE FROM %s WHERE xid < $1 AND %s', shadow,
+                   (SELECT string_agg(DISTINCT format('pg_visible_in_snapshot(xid, %L)', s), ' AND ') FROM unnest(snapshots) s))
+    USING horizon;
+  END LOOP;
+END $$;
