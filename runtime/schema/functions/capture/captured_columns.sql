@@ -6,5 +6,5 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
   SELECT c, CASE WHEN c ~ '^(xid|rel|sign|images|logged_at)_*$' THEN (c || '_')::name ELSE c END,
          (SELECT atttypid FROM pg_attribute WHERE attrelid = to_regclass($1) AND attname = c)
   FROM (SELECT DISTINCT unnest(columns) FROM penstock.consumer WHERE source = $1) wanted (c)
-  ORDER BY c
+  ORDER BY 1
 $$;

@@ -1,0 +1,20 @@
+// Package cli adds the generator's commands to the run-time command line.
+package cli
+
+import (
+	"github.com/alecthomas/kong"
+
+	"github.com/penstock-sql/penstock/generator/project"
+	"github.com/penstock-sql/penstock/runtime/cli"
+)
+
+type commands struct {
+	Init     initCommand     `cmd:"" help:"Start a project."`
+	Pull     pullCommand     `cmd:"" help:"Write schema.sql from a live database."`
+	Generate generateCommand `cmd:"" help:"Compile loads/ into gen/."`
+}
+
+// Main runs the whole penstock command, and returns its exit status.
+func Main(args []string) int {
+	return cli.Main(args, cli.Program{Commands: kong.Plugins{&commands{}}, Inputs: project.Inputs})
+}

@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/penstock-sql/penstock/generator"
+	"github.com/penstock-sql/penstock/generator/output"
+	"github.com/penstock-sql/penstock/runtime/cli"
+	"github.com/penstock-sql/penstock/runtime/localpg"
+)
+
+type generateCommand struct {
+	Check bool `help:"Write nothing; fail with a diff if gen/ is stale."`
+}
+
+func (generateCommand) Help() string {
+	return cli.Example("Types and keys come from a scratch server loaded with schema.sql, or without that file from the database, which is left as it was.",
+		"penstock generate",
+		"penstock generate --check")
+}
+
+func (c *generateCommand) Run(ctx context.Context, s *cli.Session) error {
+	if err := s.RequireDir(); err != nil {
+		return err
+	}
+	result, err := compile(ctx, s)
+	if err != nil {
+		return err
+	}
+	changes, err := output.Changes(s.Gen(), result.Files)
+	if err != nil {
+		return err
+	}
+	for i := range result.Loads {
+		report := &result.Loads[i]
+		for _, list := range []*[]string{&report.Key, &report.Sources, &report.Needs, &report.Advice, &report.Warnings} {
+			*list = cli.Listed(*list)
+		}
+	}
+	s.Report("loads", result.Loads)
+	s.Report("changes", changes)
+	if !c.Check {
+		if err := output.Apply(s.Gen(), changes); err != nil {
+			return err
+		}
+		printLoads(s, result.Loads)
+	}
+	switch {
+	case len(changes) == 0:
+		s.Printf("gen/ is up to date.")
+	case c.Check:
+		s.PrintText(output.Diff(changes))
+		return errors.New("gen/ is stale; run `penstock generate`")
+	default:
+		s.Printf("Changed %s in gen/.", cli.Count(len(changes), "file"))
+	}
+	return nil
+}
+
+// compile uses an empty server where there is neither schema.sql nor a
+// database, which is enough for a project that init has just made.
+func compile(ctx context.Context, s *cli.Session) (*generator.Result, error) {
+	if s.HasDatabase() {
+		return generator.Generate(ctx, s.Dir, s.Connect)
+	}
+	var empty *localpg.Server
+	result, err := generator.Generate(ctx, s.Dir, func(ctx context.Context) (_ *pgx.Conn, err error) {
+		if empty, err = localpg.Scratch(ctx, localpg.Options{}); err != nil {
+			return nil, err
+		}
+		return empty.Connect(ctx)
+	})
+	if empty == nil {
+		return result, err
+	}
+	if err != nil {
+		err = fmt.Errorf("%w\nNo tables are known: there is no schema.sql, and no database is chosen. Pass --database URL, or run `penstock pull`", err)
+	}
+	return result, errors.Join(err, empty.Stop())
+}
+
+func printLoads(s *cli.Session, loads []generator.Report) {
+	for _, load := range loads {
+		key := "no key"
+		if len(load.Key) > 0 {
+			key = "key (" + strings.Join(load.Key, ", ") + ")"
+		}
+		s.Printf("%s: %s, %s, strategy %s", load.Name, load.Target, key, load.Strategy)
+		s.Printf("  %s", load.Reason)
+		for _, advice := range load.Advice {
+			s.Printf("  advice: %s", advice)
+		}
+		for _, warning := range load.Warnings {
+			s.Printf("  warning: %s", warning)
+		}
+	}
+}

@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/penstock-sql/penstock/runtime/localpg"
+)
+
+type psqlCommand struct {
+	Args []string `arg:"" optional:"" passthrough:"all" name:"argument" help:"Passed on to psql."`
+}
+
+func (psqlCommand) Help() string {
+	return Example("The exit status is psql's.",
+		"penstock psql --local",
+		`penstock psql --local -c "TABLE mart.sales_fact"`)
+}
+
+func (c *psqlCommand) Run(ctx context.Context, s *Session) error {
+	args := s.takeFlags(c.Args)
+	if err := s.checkFlags(); err != nil {
+		return err
+	}
+	if s.JSON {
+		return Usagef("psql has no JSON output")
+	}
+	address, err := s.address(ctx)
+	if err != nil {
+		return err
+	}
+	config, err := parseDatabase(address)
+	if err != nil {
+		return err
+	}
+	binary, err := localpg.Binary("psql")
+	if err != nil {
+		return err
+	}
+	if address != "" {
+		args = append([]string{"--dbname=" + withoutPasswords(address)}, args...)
+	}
+	// Not tied to ctx: at psql's prompt, Ctrl-C ends a query and not the session.
+	psql := exec.CommandContext(context.WithoutCancel(ctx), binary, args...)
+	psql.Stdin, psql.Stdout, psql.Stderr = os.Stdin, os.Stdout, os.Stderr
+	if password := config.ConnConfig.Password; password != "" {
+		psql.Env = append(os.Environ(), "PGPASSWORD="+password)
+	}
+	return await(psql)
+}
+
+// takeFlags removes Penstock's flags from among psql's, where kong no longer looks.
+func (s *Session) takeFlags(args []string) (rest []string) {
+	for i := 0; i < len(args); i++ {
+		name, value, joined := strings.Cut(args[i], "=")
+		if !joined && (name == "-C" || name == "--directory" || name == "--database" || name == "--env") && i+1 < len(args) {
+			i++
+			value = args[i]
+		}
+		switch name {
+		case "--":
+			return append(rest, args[i+1:]...)
+		case "-C", "--directory":
+			s.Dir = value
+		case "--database":
+			s.Database = &value
+		case "--env":
+			s.Env = &value
+		case "--local":
+			s.Local = true
+		case "--json":
+			s.JSON = true
+		default:
+			rest = append(rest, args[i])
+		}
+	}
+	return rest
+}
+
+// await runs a program to its end, passes SIGTERM on, and keeps its exit status.
+func await(program *exec.Cmd) error {
+	terminated, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	defer stop()
+	if err := program.Start(); err != nil {
+		return err
+	}
+	defer context.AfterFunc(terminated, func() { _ = program.Process.Signal(syscall.SIGTERM) })()
+	err := program.Wait()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		if wait, ok := exit.Sys().(syscall.WaitStatus); ok && wait.Signaled() {
+			return exitStatus(128 + int(wait.Signal()))
+		}
+		return exitStatus(exit.ExitCode())
+	}
+	return err
+}

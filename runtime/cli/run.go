@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/penstock-sql/penstock/runtime/load"
+)
+
+const maxWorkers = 1024
+
+// selection is the arguments of the commands that work on gen/'s loads.
+type selection struct {
+	Loads   []string `arg:"" optional:"" name:"load" help:"NAME, NAME+ to add what depends on it, or +NAME to add what it needs. Default: all."`
+	Workers *int     `placeholder:"N" help:"How many packages may run at once. Default: the project's setting."`
+}
+
+// prepare finds the mistakes that need no database, and then connects.
+func (c *selection) prepare(ctx context.Context, s *Session, options *load.Options) (*load.Project, *pgxpool.Pool, error) {
+	options.Loads = c.Loads
+	if c.Workers != nil {
+		if options.Workers = *c.Workers; options.Workers < 1 || options.Workers > maxWorkers {
+			return nil, nil, Usagef("--workers must be from 1 to %d", maxWorkers)
+		}
+	}
+	project, err := s.project()
+	if err != nil {
+		return nil, nil, err
+	}
+	if _, err := project.Select(c.Loads); err != nil {
+		return nil, nil, err
+	}
+	pool, err := s.open(ctx, project, *options)
+	return project, pool, err
+}
+
+type runCommand struct {
+	Selection selection `embed:""`
+	Full      bool      `help:"Recompute every row, whatever has changed."`
+	Mode      string    `placeholder:"MODE" help:"script_sync (J), script (D) or script_par (E). Default: by the size of the work."`
+	Detach    bool      `hidden:""`
+	Where     *string   `hidden:""`
+}
+
+func (runCommand) Help() string {
+	return Example("Loads run in dependency order, and a new one is deployed first. When one fails, those that depend on it are skipped and the rest go on.",
+		"penstock run --database postgres://localhost/shop",
+		"penstock run sales_fact+ --full --workers 8")
+}
+
+func (c *runCommand) Run(ctx context.Context, s *Session) error {
+	if c.Detach {
+		return notBuilt("--detach")
+	}
+	if c.Where != nil {
+		return notBuilt("--where")
+	}
+	progress := s.newProgress()
+	options := load.Options{Full: c.Full, Mode: c.Mode, Observe: progress.observe}
+	project, pool, err := c.Selection.prepare(ctx, s, &options)
+	if err != nil {
+		return err
+	}
+	requests, err := load.Run(ctx, pool, project, options)
+	progress.finish(requests)
+	for i := range requests {
+		requests[i].Packages = Listed(requests[i].Packages)
+	}
+	s.Report("requests", Listed(requests))
+	return err
+}
+
+type deployCommand struct {
+	Selection selection `embed:""`
+}
+
+func (deployCommand) Help() string {
+	return Example("A load whose definition has changed is rebuilt. Readers see its old rows until the new ones are complete.",
+		"penstock generate && penstock deploy sales_fact")
+}
+
+func (c *deployCommand) Run(ctx context.Context, s *Session) error {
+	progress := s.newProgress()
+	options := load.Options{Observe: progress.observe}
+	project, pool, err := c.Selection.prepare(ctx, s, &options)
+	if err != nil {
+		return err
+	}
+	deployments, err := load.Deploy(ctx, pool, project, options)
+	var requests []load.Request
+	for _, deployment := range deployments {
+		if request := deployment.Request; request != nil {
+			request.Packages = Listed(request.Packages)
+			requests = append(requests, *request)
+		}
+	}
+	progress.finish(requests)
+	for _, deployment := range deployments {
+		if deployment.Request == nil || deployment.Request.State == load.Done {
+			s.Printf("%s: %s", deployment.Name, deployment.Action)
+		}
+	}
+	s.Report("loads", Listed(deployments))
+	return err
+}

@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/penstock-sql/penstock/runtime/load"
+	"github.com/penstock-sql/penstock/runtime/monitor"
+)
+
+type statusCommand struct{}
+
+func (statusCommand) Help() string {
+	return Example("Lists the loads of gen/ and of the database, and changes nothing. PENDING counts row images: an update leaves two.",
+		"penstock status --json")
+}
+
+// Run only warns of a stale gen/: editing a definition must not blind the monitor.
+func (statusCommand) Run(ctx context.Context, s *Session) error {
+	if err := s.RequireDir(); err != nil {
+		return err
+	}
+	project := &load.Project{}
+	if _, err := os.Stat(s.Gen()); !errors.Is(err, fs.ErrNotExist) {
+		if project, err = load.Open(os.DirFS(s.Gen())); err != nil {
+			return err
+		}
+		if stale := s.checkFresh(project); stale != nil {
+			s.Warnf("warning: %v", stale)
+			s.Report("warning", stale.Error())
+		}
+	}
+	pool, err := s.open(ctx, project, load.Options{})
+	if err != nil {
+		return err
+	}
+	loads, err := monitor.Status(ctx, pool, project.Manifest.Loads)
+	if err != nil {
+		return err
+	}
+	s.Report("loads", loads)
+	s.printStatus(loads)
+	return nil
+}
+
+func (s *Session) printStatus(loads []monitor.Load) {
+	if len(loads) == 0 {
+		s.Printf("No loads are deployed, and none is generated.")
+		return
+	}
+	rows := [][]string{{"LOAD", "TARGET", "STRATEGY", "STATE", "PENDING", "LOADED", "LAST REQUEST"}}
+	for _, l := range loads {
+		pending, last := "-", "-"
+		if len(l.Sources) > 0 {
+			pending = number(l.Pending)
+		}
+		if r := l.LastRequest; r != nil {
+			last = fmt.Sprintf("%d %s %s", r.ID, r.Kind, r.State)
+		}
+		rows = append(rows, []string{l.Name, l.Target, string(l.Strategy), string(l.State), pending, moment(l.LoadedAt), last})
+	}
+	s.Table(rows)
+	for _, l := range loads {
+		for _, note := range notes(&l) {
+			s.Printf("%s: %s", l.Name, note)
+		}
+	}
+}
+
+// notes say what a load's row in the table means for the next command.
+func notes(l *monitor.Load) []string {
+	var notes []string
+	switch l.State {
+	case monitor.NotDeployed:
+		notes = append(notes, "not deployed; `penstock run` deploys it")
+	case monitor.NotGenerated:
+		notes = append(notes, "deployed, but not in gen/; if it is no longer wanted, `penstock remove` it by name")
+	case monitor.Changed:
+		notes = append(notes, "its definition differs from the deployed one; `penstock deploy` applies it")
+	case monitor.Uncaptured:
+		notes = append(notes, "has no capture, so every run recomputes it")
+	case monitor.NeedsRebuild, monitor.Pending, monitor.Current:
+	}
+	if l.RebuildReason != "" {
+		notes = append(notes, "the next request will be full: "+l.RebuildReason)
+	}
+	for _, source := range l.Sources {
+		if source.Images > 0 {
+			notes = append(notes, fmt.Sprintf("%s of %s pending since %s", Count(source.Images, "row image"), source.Source, moment(source.Oldest)))
+		}
+		if source.Truncated {
+			notes = append(notes, source.Source+" was truncated, or changed without capture")
+		}
+	}
+	if r := l.LastRequest; r != nil && r.Error != "" {
+		notes = append(notes, fmt.Sprintf("request %d %s: %s", r.ID, r.State, oneLine(r.Error)))
+	}
+	return notes
+}

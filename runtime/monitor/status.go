@@ -1,0 +1,131 @@
+package monitor
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/penstock-sql/penstock/runtime/load"
+	"github.com/penstock-sql/penstock/runtime/manifest"
+)
+
+//go:embed status.sql
+var statusSQL string
+
+// State is how a load stands. Where several apply, it is the first of them.
+type State string
+
+// The states of a load.
+const (
+	// NotDeployed: gen/ has it, and the database does not.
+	NotDeployed State = "not_deployed"
+	// NotGenerated: the database has it, and gen/ does not.
+	NotGenerated State = "not_in_gen"
+	// Changed: gen/ has another definition than the one deployed.
+	Changed State = "changed"
+	// NeedsRebuild: the next request will be full.
+	NeedsRebuild State = "needs_rebuild"
+	// Pending: changes have been captured since the last request.
+	Pending State = "pending"
+	// Uncaptured: nothing records its changes, so every run recomputes it.
+	Uncaptured State = "uncaptured"
+	// Current: no captured change is waiting.
+	Current State = "current"
+)
+
+// Load is the status of one load.
+type Load struct {
+	Name     string            `json:"name"`
+	Target   string            `json:"target"`
+	Strategy manifest.Strategy `json:"strategy"`
+	State    State             `json:"state"`
+	// Definition is the hash that is deployed.
+	Definition string    `json:"definition,omitempty"`
+	LoadedAt   time.Time `json:"loaded_at,omitzero"`
+	// RebuildReason says why the next request will be full.
+	RebuildReason string `json:"rebuild_reason,omitempty"`
+	// Pending sums the Images of Sources, which lists only captured tables.
+	Pending     int64         `json:"pending"`
+	Sources     []Backlog     `json:"sources"`
+	LastRequest *load.Request `json:"last_request,omitempty"`
+}
+
+// Backlog is what a load has yet to consume from one source.
+type Backlog struct {
+	Source string `json:"source"`
+	// Images counts row images: an update leaves two.
+	Images    int64     `json:"images"`
+	Truncated bool      `json:"truncated"`
+	Oldest    time.Time `json:"oldest,omitzero"`
+}
+
+// Status returns, in order of name, each load that is deployed or among generated.
+func Status(ctx context.Context, pool *pgxpool.Pool, generated []manifest.Load) ([]Load, error) {
+	loads := []Load{}
+	err := read(ctx, pool, func(tx pgx.Tx) (err error) {
+		loads, err = deployedLoads(ctx, tx)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	definitions := map[string]string{}
+	for _, wanted := range generated {
+		definitions[wanted.Name] = wanted.Definition
+		if !slices.ContainsFunc(loads, func(l Load) bool { return l.Name == wanted.Name }) {
+			loads = append(loads, Load{Name: wanted.Name, Target: wanted.Target, Strategy: wanted.Strategy, Sources: []Backlog{}})
+		}
+	}
+	for i := range loads {
+		loads[i].State = loads[i].state(definitions[loads[i].Name])
+	}
+	slices.SortFunc(loads, func(a, b Load) int { return cmp.Compare(a.Name, b.Name) })
+	return loads, nil
+}
+
+func deployedLoads(ctx context.Context, tx pgx.Tx) ([]Load, error) {
+	rows, _ := tx.Query(ctx, statusSQL)
+	loads, err := pgx.CollectRows(rows, pgx.RowTo[Load])
+	if err != nil {
+		return nil, err
+	}
+	for i := range loads {
+		l := &loads[i]
+		for _, source := range l.Sources {
+			l.Pending += source.Images
+		}
+		last, err := requests(ctx, tx, Filter{Loads: []string{l.Name}, Limit: 1})
+		if err != nil {
+			return nil, err
+		}
+		if len(last) > 0 {
+			l.LastRequest = &last[0]
+		}
+	}
+	return loads, nil
+}
+
+// state takes the definition that gen/ has, or "".
+func (l *Load) state(generated string) State {
+	switch {
+	case l.Definition == "":
+		return NotDeployed
+	case generated == "":
+		return NotGenerated
+	case generated != l.Definition:
+		return Changed
+	case l.RebuildReason != "":
+		return NeedsRebuild
+	case l.Pending > 0 || slices.ContainsFunc(l.Sources, func(source Backlog) bool { return source.Truncated }):
+		return Pending
+	case len(l.Sources) == 0:
+		return Uncaptured
+	default:
+		return Current
+	}
+}

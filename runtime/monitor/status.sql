@@ -1,0 +1,6 @@
+-- Each deployed load as a monitor.Load, less what gen/ and the log contribute.
+SELECT json_build_object(
+         'name', l.name, 'target', l.target, 'strategy', l.strategy, 'definition', l.definition,
+         'loaded_at', l.loaded_at, 'rebuild_reason', penstock.rebuild_reason(l.name),
+         'sources', (SELECT coalesce(json_agg(b ORDER BY b.source), '[]') FROM penstock.backlog(l.name) b))
+FROM penstock.load l
