@@ -7,14 +7,22 @@ import (
 	"testing"
 )
 
-// Pagila creates a database that holds the Pagila sample, all of it owned by the
-// ordinary role. It skips the test unless PENSTOCK_PAGILA says where the files are.
-func Pagila(t testing.TB) *DB {
+// PagilaDir returns the directory of the Pagila sample. It skips the test unless
+// PENSTOCK_PAGILA names one.
+func PagilaDir(t testing.TB) string {
 	t.Helper()
 	dir := os.Getenv("PENSTOCK_PAGILA")
 	if dir == "" {
 		t.Skip("set PENSTOCK_PAGILA to a directory with pagila-schema.sql and pagila-data.sql")
 	}
+	return dir
+}
+
+// Pagila creates a database that holds the sample in [PagilaDir], all of it owned
+// by the ordinary role.
+func Pagila(t testing.TB) *DB {
+	t.Helper()
+	dir := PagilaDir(t)
 	db := New(t)
 	for _, name := range []string{"pagila-schema.sql", "pagila-data.sql"} {
 		dump, err := os.ReadFile(filepath.Join(dir, name))
