@@ -47,8 +47,19 @@ func Binary(name string) (string, error) {
 // Environ returns the environment less libpq's PG* variables, which could
 // redirect a program that is given a private server's URL.
 func Environ() []string {
-	return slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "PG") })
+	return slices.DeleteFunc(os.Environ(), isLibpqVariable)
 }
+
+// UnsetVariables removes from this process what [Environ] leaves out.
+func UnsetVariables() {
+	for _, entry := range os.Environ() {
+		if name, _, _ := strings.Cut(entry, "="); isLibpqVariable(name) {
+			_ = os.Unsetenv(name) // the name is valid
+		}
+	}
+}
+
+func isLibpqVariable(name string) bool { return strings.HasPrefix(name, "PG") }
 
 // candidates yields the places where a program may be, the preferred first.
 func candidates(name string) iter.Seq[string] {

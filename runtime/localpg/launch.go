@@ -41,7 +41,13 @@ func newLaunch() (launch, error) {
 		return launch{}, err
 	}
 	dir, err := os.MkdirTemp("/tmp", "penstock-")
-	return launch{account: account, socketDir: dir}, err
+	if err != nil {
+		return launch{}, err
+	}
+	if err := os.WriteFile(filepath.Join(dir, serviceFile), []byte("[private]\n"), 0o600); err != nil {
+		return launch{}, errors.Join(err, os.RemoveAll(dir))
+	}
+	return launch{account: account, socketDir: dir}, nil
 }
 
 // start returns when the server accepts connections. The channel is closed when

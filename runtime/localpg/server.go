@@ -18,6 +18,9 @@ const (
 	Database  = "postgres"
 )
 
+// serviceFile, beside the socket, defines a connection service that sets nothing.
+const serviceFile = "service.conf"
+
 // Server is a running private server.
 type Server struct {
 	postmaster
@@ -40,7 +43,9 @@ func (s *Server) URL(database, user string) string {
 
 // Connect opens [Database] as [Superuser].
 func (s *Server) Connect(ctx context.Context) (*pgx.Conn, error) {
-	config, err := pgx.ParseConfig(s.URL(Database, Superuser))
+	// pgx looks PGSERVICE up unless it is given another service, which must exist.
+	services := filepath.Join(s.socketDir, serviceFile)
+	config, err := pgx.ParseConfig(s.URL(Database, Superuser) + "&require_auth=none&service=private&servicefile=" + services)
 	if err != nil {
 		return nil, err
 	}

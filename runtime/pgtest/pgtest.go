@@ -13,7 +13,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -41,12 +40,7 @@ var start = sync.OnceValues(func() (*localpg.Server, error) {
 // Main runs a package's tests, and then stops the server if one of them needed
 // it. The tests do not see the caller's PG* variables.
 func Main(m interface{ Run() int }) {
-	environment := localpg.Environ()
-	os.Clearenv()
-	for _, entry := range environment {
-		name, value, _ := strings.Cut(entry, "=")
-		_ = os.Setenv(name, value) // it was valid a moment ago
-	}
+	localpg.UnsetVariables()
 	status := m.Run()
 	if server := started.Load(); server != nil {
 		if err := server.Stop(); err != nil {
