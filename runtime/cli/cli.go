@@ -46,9 +46,10 @@ type grammar struct {
 	Verify   verifyCommand   `cmd:"" help:"Compare each target with its SELECT."`
 	Status   statusCommand   `cmd:"" help:"Show each load's state and pending changes."`
 	Requests requestsCommand `cmd:"" help:"Show the log of requests."`
+	Capture  captureCommand  `cmd:"" help:"List, browse, pause and resume the capture of sources."`
 	Remove   removeCommand   `cmd:"" help:"Remove loads and their capture from the database."`
 	Psql     psqlCommand     `cmd:"" help:"Open the database in psql."`
-	Plan     plannedCommand  `cmd:"" hidden:"" passthrough:"" aliases:"test,watch,worker,errors,capture,ui,migrate,rewrite,archive,outbound"`
+	Plan     plannedCommand  `cmd:"" hidden:"" passthrough:"" aliases:"test,watch,worker,errors,ui,migrate,rewrite,archive,outbound"`
 }
 
 // Main runs the command that args name, and returns the exit status. SIGINT and

@@ -8,8 +8,6 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
-
-	"github.com/penstock-sql/penstock/runtime/localpg"
 )
 
 type psqlCommand struct {
@@ -30,27 +28,13 @@ func (c *psqlCommand) Run(ctx context.Context, s *Session) error {
 	if s.JSON {
 		return Usagef("psql has no JSON output")
 	}
-	address, err := s.address(ctx)
+	client, err := s.Client(ctx, "psql")
 	if err != nil {
 		return err
-	}
-	config, err := parseDatabase(address)
-	if err != nil {
-		return err
-	}
-	binary, err := localpg.Binary("psql")
-	if err != nil {
-		return err
-	}
-	if address != "" {
-		args = append([]string{"--dbname=" + withoutPasswords(address)}, args...)
 	}
 	// Not tied to ctx: at psql's prompt, Ctrl-C ends a query and not the session.
-	psql := exec.CommandContext(context.WithoutCancel(ctx), binary, args...)
+	psql := client.Command(context.WithoutCancel(ctx), args...)
 	psql.Stdin, psql.Stdout, psql.Stderr = os.Stdin, os.Stdout, os.Stderr
-	if password := config.ConnConfig.Password; password != "" {
-		psql.Env = append(os.Environ(), "PGPASSWORD="+password)
-	}
 	return await(psql)
 }
 

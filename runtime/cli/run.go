@@ -38,7 +38,7 @@ func (c *selection) prepare(ctx context.Context, s *Session, options *load.Optio
 type runCommand struct {
 	Selection selection `embed:""`
 	Full      bool      `help:"Recompute every row, whatever has changed."`
-	Mode      string    `placeholder:"MODE" help:"script_sync (J), script (D) or script_par (E). Default: by the size of the work."`
+	Mode      string    `placeholder:"MODE" help:"script_sync (J), script (D) or script_par (E). Default: by the size of the work. To move no rows: no_data (9), which skips the pending changes, or no_data_no_i (I), which leaves them pending."`
 	Detach    bool      `hidden:""`
 	Where     *string   `hidden:""`
 }

@@ -70,6 +70,13 @@ func (s *Session) printStatus(loads []monitor.Load) {
 	}
 }
 
+func polledNote(p monitor.PolledSource) string {
+	if p.Method == monitor.Timestamp {
+		return fmt.Sprintf("%s is captured by timestamp (%s), which misses deletes", p.Source, p.Column)
+	}
+	return p.Source + " is scanned for changes at every run"
+}
+
 // notes say what a load's row in the table means for the next command.
 func notes(l *monitor.Load) []string {
 	var notes []string
@@ -82,7 +89,13 @@ func notes(l *monitor.Load) []string {
 		notes = append(notes, "its definition differs from the deployed one; `penstock deploy` applies it")
 	case monitor.Uncaptured:
 		notes = append(notes, "has no capture, so every run recomputes it")
-	case monitor.NeedsRebuild, monitor.Pending, monitor.Current:
+	case monitor.NeedsRebuild, monitor.Pending, monitor.Skipped, monitor.Polled, monitor.Current:
+	}
+	if l.Skipped {
+		notes = append(notes, "mode no_data skipped changes; only `penstock run --full` brings them in")
+	}
+	for _, source := range l.Polled {
+		notes = append(notes, polledNote(source))
 	}
 	if l.RebuildReason != "" {
 		notes = append(notes, "the next request will be full: "+l.RebuildReason)

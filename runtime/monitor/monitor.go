@@ -1,5 +1,5 @@
 // Package monitor reads what Penstock has recorded in a database: the state of
-// each load, and the log of requests. It writes nothing, and a database where
+// each load, captured changes, and the log of requests. It writes nothing, and a database where
 // nothing was ever deployed simply has no loads.
 package monitor
 

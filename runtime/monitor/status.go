@@ -32,6 +32,10 @@ const (
 	NeedsRebuild State = "needs_rebuild"
 	// Pending: changes have been captured since the last request.
 	Pending State = "pending"
+	// Skipped: mode no_data has passed over changes that the target still lacks.
+	Skipped State = "skipped"
+	// Polled: a source has no triggers, so only a run can tell whether it changed.
+	Polled State = "polled"
 	// Uncaptured: nothing records its changes, so every run recomputes it.
 	Uncaptured State = "uncaptured"
 	// Current: no captured change is waiting.
@@ -49,10 +53,31 @@ type Load struct {
 	LoadedAt   time.Time `json:"loaded_at,omitzero"`
 	// RebuildReason says why the next request will be full.
 	RebuildReason string `json:"rebuild_reason,omitempty"`
+	// Skipped stays set until a full request.
+	Skipped bool           `json:"skipped"`
+	Polled  []PolledSource `json:"polled,omitempty"`
 	// Pending sums the Images of Sources, which lists only captured tables.
 	Pending     int64         `json:"pending"`
 	Sources     []Backlog     `json:"sources"`
 	LastRequest *load.Request `json:"last_request,omitempty"`
+}
+
+// Method is how a source's changes are found.
+type Method string
+
+// The methods. Timestamp alone misses deletes.
+const (
+	Trigger   Method = "trigger"
+	Scan      Method = "scan"
+	Timestamp Method = "timestamp"
+)
+
+// PolledSource is a source that a load reads without triggers.
+type PolledSource struct {
+	Source string `json:"source"`
+	Method Method `json:"method"`
+	// Column is set for Timestamp.
+	Column string `json:"column,omitempty"`
 }
 
 // Backlog is what a load has yet to consume from one source.
@@ -123,6 +148,10 @@ func (l *Load) state(generated string) State {
 		return NeedsRebuild
 	case l.Pending > 0 || slices.ContainsFunc(l.Sources, func(source Backlog) bool { return source.Truncated }):
 		return Pending
+	case l.Skipped:
+		return Skipped
+	case len(l.Polled) > 0:
+		return Polled
 	case len(l.Sources) == 0:
 		return Uncaptured
 	default:
