@@ -7,7 +7,6 @@ sales=${1:-400000}
 project=$(mktemp -d "${TMPDIR:-/tmp}/penstock-demo.XXXXXX")
 trap 'rm -rf "$project"' EXIT
 trap 'exit 130' INT TERM
-chmod 755 "$project" # root's server runs as another user
 cp -R "$(dirname "$0")"/*.sql "$(dirname "$0")/loads" "$project"
 cd "$project"
 
