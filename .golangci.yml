@@ -23,9 +23,12 @@ linters:
         - (*github.com/jackc/pgx/v5.Conn).Close
         - (*github.com/jackc/pgx/v5/pgconn.PgConn).Close
         - (*os.Root).Close
+        # These return a fault that is already recorded, so that it can be given a hint.
+        - (*github.com/penstock-sql/penstock/generator/project.reader).refuse
+        - (*github.com/penstock-sql/penstock/generator/diag.Error).WithHint
     exhaustive:
       default-signifies-exhaustive: true
-      ignore-enum-types: pg_query_go # enumerations with hundreds of members
+      ignore-types: pg_query_go # enumerations with hundreds of members
     nolintlint:
       require-explanation: true
       require-specific: true
