@@ -84,7 +84,7 @@ func (a *analysis) nameItems() {
 
 func (s *scope) build(stmt *pg.SelectStmt, at span) *Query {
 	q := s.query
-	q.span = at
+	q.span, q.Sorted = at, len(stmt.GetSortClause()) > 0
 	s.with(stmt.GetWithClause())
 	switch {
 	case stmt.GetOp() != pg.SetOperation_SETOP_NONE:

@@ -40,6 +40,11 @@ func (e *Expr) PerRow() bool {
 	return len(e.Aggregates) == 0 && len(e.Sublinks) == 0 && !e.Windowed && !e.ReturnsSet
 }
 
+// IsAggregate reports whether it is just a call of an aggregate.
+func (e *Expr) IsAggregate() bool {
+	return len(e.Aggregates) == 1 && e.node.GetFuncCall() != nil && e.scope.shape(e.node.GetFuncCall()) == e.Aggregates[0].Shape
+}
+
 // ref is a place in the text that names a column.
 type ref struct {
 	span   span

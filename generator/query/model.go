@@ -9,6 +9,8 @@ type Table struct {
 	View string
 	// Tree is set for a table with partitions, children or a parent.
 	Tree bool
+	// Indexed holds the columns with which an index starts.
+	Indexed []int
 }
 
 // Column is a column of a table or of a result.
@@ -23,6 +25,10 @@ type Column struct {
 	Exact bool
 	// Array is set for arrays and for domains over them.
 	Array bool
+	// Comparable is set where values can be sorted; Narrow, where any fits an index.
+	Comparable, Narrow bool
+	// Opaque is set where a value's text does not always give that value back.
+	Opaque bool
 }
 
 // Key is a set of columns in which no two rows are equal.
@@ -80,6 +86,8 @@ type Query struct {
 	Distinct bool
 	// Limited is set by LIMIT, OFFSET and FETCH; Single by LIMIT 1.
 	Limited, Single bool
+	// Sorted is set by ORDER BY.
+	Sorted bool
 	// Outer lists the columns of enclosing queries that this one reads.
 	Outer []Col
 

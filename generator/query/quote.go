@@ -81,3 +81,14 @@ func Subquery(sql string) string {
 	}
 	return "(\n  " + Indent(sql, "  ") + "\n)"
 }
+
+// Definition returns the column as CREATE TABLE takes it.
+func (c Column) Definition() string { return Ident(c.Name) + " " + c.TypeClause() }
+
+// TypeClause returns the column's type, and its collation if that is not the type's own.
+func (c Column) TypeClause() string {
+	if c.Collation == "" {
+		return c.Type
+	}
+	return c.Type + " COLLATE " + c.Collation
+}

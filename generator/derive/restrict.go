@@ -1,0 +1,196 @@
+package derive
+
+import (
+	"slices"
+
+	"github.com/penstock-sql/penstock/generator/query"
+)
+
+// restrict selects exactly the rows of a query whose outputs are in the set. The
+// planner takes no join into a grouping or a union, so this does.
+func (d *Deriver) restrict(q *query.Query, outs []int, values set, e query.Edits) string {
+	columns := d.columnsOf(q)
+	pushed := keep(upTo(len(outs)), func(i int) bool {
+		return separable(q, outs[i]) && (values.columns != nil || columns[outs[i]].Exact) &&
+			all(q.Branches, func(branch *query.Query) bool {
+				own := d.columnsOf(branch)[outs[i]]
+				return query.Alike(&own, &columns[outs[i]])
+			})
+	})
+	var sql string
+	switch inner := pick(outs, pushed); {
+	case len(pushed) == 0:
+		sql = e.Query(q)
+	case q.Op == query.Block:
+		edits := d.restrictRows(q, nil, pick(q.Outputs, inner), values.pick(pushed), e)
+		sql = unionOfAny(each(edits, func(e query.Edits) string { return e.Query(q) }))
+	default:
+		sql = d.withBranches(q, e, func(branch *query.Query) string { return d.restrict(branch, inner, values.pick(pushed), e) })
+	}
+	if len(pushed) == len(outs) {
+		return sql
+	}
+	names, f := distinctNames(columnNames(columns)), filter{set: values}
+	for _, out := range outs {
+		f.tests = append(f.tests, test{query.Ident(names[out]), columns[out], !d.notNull(q, out)})
+	}
+	return unionAll(each(f.passes(), func(pass []string) string { return selectFrom("*", derived(sql, "unfiltered", names), pass...) }))
+}
+
+// withBranches prints a set operation over other SQL for each of its branches.
+func (d *Deriver) withBranches(q *query.Query, e query.Edits, sql func(*query.Query) string) string {
+	e.Branches = map[*query.Query]string{}
+	for _, branch := range q.Branches {
+		e.Branches[branch] = query.Subquery(d.asUnion(q, branch, upTo(len(q.Names)), sql(branch)))
+	}
+	return e.Query(q)
+}
+
+// restrictRows returns edits, no two of which share a row, that narrow a block's
+// FROM clause, or only one arm of it, to where exprs are in the set.
+func (d *Deriver) restrictRows(q *query.Query, only *arm, exprs []*query.Expr, values set, e query.Edits) (edits []query.Edits) {
+	arms := d.armsOf(q)
+	switch {
+	case only != nil:
+		arms = []*arm{only}
+	case len(arms) > 1 && !plain(q):
+		// A group may span arms, which then cannot be computed apart.
+		f := d.filterOf(q, exprs, values, e, func(x *query.Expr) bool { return d.neverNull(q, x) })
+		return each(f.passes(), func(pass []string) query.Edits { return withWhere(e, q, pass) })
+	}
+	for _, a := range arms {
+		e, driver := a.edits(q, e), a.driver()
+		exprs := each(exprs, a.narrowed)
+		d.noteRestriction(q, a, exprs)
+		var pushed, outs []int
+		if driver.Query != nil && heavy(driver.Query) {
+			for i, x := range exprs {
+				if own := a.onDriver(x); own != nil && own.Column != nil && own.Column.Index != query.WholeRow && separable(driver.Query, own.Column.Index) {
+					pushed, outs = append(pushed, i), append(outs, own.Column.Index)
+				}
+			}
+		}
+		if len(pushed) > 0 {
+			e = withItem(e, driver, query.Subquery(d.restrict(driver.Query, outs, values.pick(pushed), base(e))))
+		}
+		if len(pushed) == len(exprs) && len(pushed) > 0 {
+			edits = append(edits, d.narrow(a, e, nil))
+			continue
+		}
+		notNull := func(x *query.Expr) bool { return d.notNullIn(a, x) }
+		e = d.narrow(a, e, func(hoisted query.Edits, items []*query.Item) [][]string {
+			ready := keep(upTo(len(exprs)), func(i int) bool { return len(exprs[i].Cols) > 0 && within(exprs[i], items) })
+			if len(ready) == 0 {
+				return nil
+			}
+			return d.filterOf(q, pick(exprs, ready), values.pick(ready), hoisted, notNull).passes()
+		})
+		for _, pass := range d.filterOf(q, exprs, values, e, notNull).passes() {
+			edits = append(edits, withWhere(e, q, pass))
+		}
+	}
+	return edits
+}
+
+func (d *Deriver) filterOf(q *query.Query, exprs []*query.Expr, values set, e query.Edits, notNull func(*query.Expr) bool) filter {
+	columns := d.describe(query.Edits{}.Rows(q, query.Edits{}.List(exprs)))
+	f := filter{set: values}
+	for i, x := range exprs {
+		sql := e.Operand(x)
+		if x.Constant {
+			sql += "::" + columns[i].Type
+		}
+		f.tests = append(f.tests, test{sql, columns[i], !notNull(x)})
+	}
+	return f
+}
+
+// base keeps only the state in which edits read the tables.
+func base(e query.Edits) query.Edits { return query.Edits{Tables: e.Tables} }
+
+// heavy reports whether the planner would compute a subquery whole.
+func heavy(q *query.Query) bool {
+	return readsTables(q) && (!plain(q) || len(flatten(q.From, nil)) > 1 ||
+		slices.ContainsFunc(q.Outputs, func(x *query.Expr) bool { return x.ReturnsSet }) ||
+		slices.ContainsFunc(q.Items, func(item *query.Item) bool {
+			return item.Query != nil && len(item.Query.Outer) == 0 && heavy(item.Query)
+		}))
+}
+
+// narrow restricts each heavy subquery of an arm to the values that the steps
+// before it can join to. Those are few where the driver has been replaced, or
+// where restriction, which may be nil, gives passes over their items.
+func (d *Deriver) narrow(a *arm, e query.Edits, restriction func(query.Edits, []*query.Item) [][]string) query.Edits {
+	for i, s := range a.steps {
+		item, isItem := s.from.(*query.Item)
+		if i == 0 || !isItem || item.Query == nil || len(item.Query.Outer) > 0 || !heavy(item.Query) {
+			continue
+		}
+		earlier := itemsOf(a.steps[:i])
+		outs, partners := d.joinedOutputs(item, s.on, earlier)
+		if len(outs) == 0 {
+			continue
+		}
+		hoisted := hoist(e, a.steps[:i])
+		var passes [][]string
+		if restriction != nil {
+			passes = restriction(hoisted, earlier)
+		}
+		chain := a.steps[:i]
+		if passes == nil {
+			if e.Items[a.driver()] == "" {
+				continue
+			}
+			passes, chain = [][]string{nil}, pruned(chain, partners)
+		}
+		from, conditions := joined(hoisted, chain)
+		terms := each(passes, func(pass []string) string {
+			return selectFrom(hoisted.List(partners), from, slices.Concat(conditions, pass)...)
+		})
+		names := distinctNames(pick(item.Columns, outs))
+		wanted := set{from: derived(unionAll(terms), "wanted", names), values: each(names, query.Ident)}
+		e = withItem(e, item, query.Subquery(d.restrict(item.Query, outs, wanted, base(e))))
+	}
+	return e
+}
+
+// joinedOutputs returns a subquery's outputs that conditions equate to
+// expressions of the earlier items, and those expressions.
+func (d *Deriver) joinedOutputs(item *query.Item, conditions []*query.Expr, earlier []*query.Item) (outs []int, partners []*query.Expr) {
+	for _, condition := range conditions {
+		for i, side := range condition.Equal {
+			partner := condition.Equal[1-i]
+			if side.Column != nil && side.Column.Item == item && side.Column.Index != query.WholeRow && pushable(item.Query, side.Column.Index) &&
+				len(partner.Cols) > 0 && partner.PerRow() && within(partner, earlier) && interchangeable(condition.Equal) {
+				outs, partners = append(outs, side.Column.Index), append(partners, partner)
+			}
+		}
+	}
+	return outs, partners
+}
+
+// noteRestriction records the searches that recomputing an arm makes.
+func (d *Deriver) noteRestriction(q *query.Query, a *arm, exprs []*query.Expr) {
+	d.noteSearch(each(exprs, func(x *query.Expr) *query.Expr {
+		if own := a.onDriver(x); own != nil {
+			return own
+		}
+		return x
+	}))
+	for _, s := range a.steps[1:] {
+		for _, item := range s.from.Items() {
+			if d.noteJoin(item, s.on); len(item.Outer()) > 0 && item.Query != nil {
+				d.noteCorrelated(item.Query)
+			}
+		}
+	}
+	for _, link := range sublinks(q.Exprs) {
+		d.noteCorrelated(link.Query)
+	}
+}
+
+func (d *Deriver) noteCorrelated(q *query.Query) {
+	for _, item := range q.Items {
+		d.noteJoin(item, q.Where)
+	}
+}

@@ -1,0 +1,193 @@
+package derive
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/penstock-sql/penstock/generator/query"
+	"github.com/penstock-sql/penstock/runtime/manifest"
+)
+
+// Sums is the SQL of a load that keeps running totals. Parts and State have the
+// same columns: the groups, the classes, a count of rows, and the sums.
+type Sums struct {
+	Parts, State query.Name
+	Columns      []query.Column
+	// Groups and Classes name columns; Unit is the groups that the target shows.
+	Groups, Classes []string
+	Unit            []query.Column
+	// Full sums a package of the full load. Subtract and Add sum the slices.
+	Full          Split
+	Subtract, Add string
+	// Totals nets the parts. OfParts and OfTotals give the load's rows.
+	Totals, OfParts, OfTotals string
+	// InUnits is Delta.Stale for State.
+	InUnits [][]string
+	// Recall, if set, selects the totals of the units from the target itself. State
+	// then holds only the groups of more than one class.
+	Recall string
+}
+
+// sumsNames holds the quoted names of the columns of parts.
+type sumsNames struct {
+	groups, keys, sums []string
+	rows               string
+	// classOf computes the keys that follow the groups.
+	classOf []string
+}
+
+func (d *Deriver) nameSums(t *totals) sumsNames {
+	var (
+		n     sumsNames
+		taken []string
+	)
+	name := func(wanted string) string {
+		taken = append(taken, FreeName(wanted, taken))
+		return query.Ident(taken[len(taken)-1])
+	}
+	for i, wanted := range namesOf(t.groups) {
+		if t.outs[i] >= 0 {
+			wanted = d.Columns[t.outs[i]].Name
+		}
+		n.groups = append(n.groups, name(wanted))
+	}
+	n.keys = slices.Clone(n.groups)
+	// Of equal groups such as 1.0 and 1.00, the target must show one that is still there.
+	for i, column := range d.describe(query.Edits{}.Rows(t.block, query.Edits{}.List(t.groups))) {
+		if !column.Exact {
+			n.keys, n.classOf = append(n.keys, name("spelling")), append(n.classOf, "ROW("+n.groups[i]+`)::text COLLATE "C"`)
+		}
+	}
+	n.rows = name("row_count")
+	for i, m := range t.measures {
+		m.name = name("sum_" + strconv.Itoa(i+1))
+		n.sums = append(n.sums, m.name)
+		if m.class != "" {
+			m.className = name("class_" + strconv.Itoa(i+1))
+			n.keys, n.classOf = append(n.keys, m.className), append(n.classOf, fmt.Sprintf(m.class, m.name))
+		}
+	}
+	return n
+}
+
+func groupBy(list []string) string {
+	if len(list) == 0 {
+		return ""
+	}
+	return "\nGROUP BY " + commas(list)
+}
+
+// partial sums the rows that the edits leave, by group and class.
+func (t *totals) partial(n sumsNames, sign string, edits ...query.Edits) string {
+	rows := each(edits, func(e query.Edits) string {
+		values := slices.Concat(each(t.groups, e.Expr), each(t.measures, func(m *measure) string { return m.sql(e) }))
+		return e.Rows(t.block, strings.Join(values, ",\n       "))
+	})
+	list := slices.Concat(n.groups, n.classOf, []string{sign + "count(*)"}, each(n.sums, func(sum string) string { return sign + "sum(" + sum + ")" }))
+	from := "(\n  " + query.Indent(unionAll(rows), "  ") + "\n  OFFSET 0 -- so that each value is computed once\n) AS measured"
+	if columns := slices.Concat(n.groups, n.sums); len(columns) > 0 {
+		from += " (" + commas(columns) + ")"
+	}
+	return selectFrom(commas(list), from) + groupBy(each(upTo(len(n.keys)), func(i int) string { return strconv.Itoa(i + 1) }))
+}
+
+// output computes the load's rows from a table of partial sums.
+func (d *Deriver) output(t *totals, n sumsNames, from string) string {
+	texts := map[string]string{}
+	for i, x := range t.groups {
+		texts[x.Shape] = "part." + n.groups[i]
+	}
+	for call, m := range t.calls {
+		texts[call.Shape] = m.final(call, n.rows)
+	}
+	substitute := func(x *query.Expr) string {
+		sql, left := x.Substitute(texts)
+		if len(left) > 0 {
+			unsupported("it spells a group in two ways")
+		}
+		return sql
+	}
+	q, names := t.block, d.columnsOf(t.block)
+	list := each(upTo(len(q.Outputs)), func(i int) string { return substitute(q.Outputs[i]) + " AS " + query.Ident(names[i].Name) })
+	sql := selectFrom(strings.Join(list, ",\n       "), from+" AS part") + groupBy(each(n.groups, func(g string) string { return "part." + g }))
+	if q.Having != nil {
+		sql += "\nHAVING " + substitute(q.Having)
+	} else if len(n.groups) == 0 && len(t.calls) == 0 {
+		sql += "\nGROUP BY ()"
+	}
+	if t.holder == nil {
+		return sql
+	}
+	return withItem(query.Edits{}, t.holder, query.Subquery(sql)).Query(d.Model.Root)
+}
+
+func (d *Deriver) sumsDelta(t *totals) *Delta {
+	n := d.nameSums(t)
+	driver, pages := d.byPages(t.block)
+	sums := &Sums{
+		Parts: d.WorkTable("parts"), State: d.WorkTable("state"), Full: Split{SQL: t.partial(n, "", pages)},
+		Subtract: t.partial(n, "-", d.sliceRows(t.block, before)...), Add: t.partial(n, "", d.sliceRows(t.block, after)...),
+	}
+	if driver != nil {
+		sums.Full.Driver = driver.Table
+	}
+	stored := slices.Concat(n.keys, []string{n.rows}, n.sums)
+	sums.Columns = d.describe("SELECT * FROM " + query.Subquery(t.partial(n, "", query.Edits{})) + " AS part (" + commas(stored) + ")")
+	d.declare(sums.Parts, sums.Columns)
+	d.declare(sums.State, sums.Columns)
+	d.describe(unionOfAny([]string{sums.Subtract, sums.Add}))
+	names := columnNames(sums.Columns)
+	sums.Groups, sums.Classes = names[:len(n.groups)], names[len(n.groups):len(n.keys)]
+
+	netted := each(upTo(len(stored))[len(n.keys):], func(i int) string { return "sum(" + stored[i] + ")::" + sums.Columns[i].Type + " AS " + stored[i] })
+	sums.Totals = selectFrom(commas(slices.Concat(n.keys, netted)), sums.Parts.String()) + groupBy(n.keys) + "\nHAVING sum(" + n.rows + ") <> 0"
+	sums.OfParts, sums.OfTotals = d.output(t, n, sums.Parts.String()), d.output(t, n, query.Subquery(sums.Totals))
+	d.checkColumns(sums.OfTotals)
+
+	delta := &Delta{Strategy: manifest.Sums, Sums: sums, Reason: "its aggregates are counts and exact sums, to which changes are added"}
+	var inState filter
+	for i, out := range t.outs {
+		if out >= 0 {
+			column := sums.Columns[i]
+			column.NotNull = d.neverNull(t.block, t.groups[i])
+			delta.Unit, sums.Unit = append(delta.Unit, out), append(sums.Unit, column)
+			inState.tests = append(inState.tests, test{n.groups[i], column, !column.NotNull})
+		}
+	}
+	unit := columnNames(sums.Unit)
+	delta.Units = d.units(unit, []string{selectFrom(query.Idents(unit), sums.Parts.String())})
+	inState.set = delta.Units.set()
+	sums.InUnits, delta.Stale = inState.passes(), d.stale(delta)
+	sums.Recall = d.recall(t, n, delta)
+	return delta
+}
+
+// recall reads totals from the target, where that shows all there is to know of
+// a group whose rows are of one class. It returns "" where it does not.
+func (d *Deriver) recall(t *totals, n sumsNames, delta *Delta) string {
+	q, sums := t.block, delta.Sums
+	shown := map[*measure]string{}
+	for out, x := range q.Outputs {
+		if x.IsAggregate() && x.Aggregates[0].Name != "avg" && t.holder == nil {
+			shown[t.calls[x.Aggregates[0]]] = "target." + query.Ident(d.Columns[out].Name)
+		}
+	}
+	measures := append([]*measure{nil}, t.measures...)
+	if q.Having != nil || len(t.groups) == 0 || len(sums.Unit) < len(t.groups) || !all(sums.Unit, func(c query.Column) bool { return c.Exact }) ||
+		!all(measures, func(m *measure) bool { return shown[m] != "" }) {
+		return ""
+	}
+	list := each(n.groups, func(group string) string { return "target." + group })
+	for _, m := range t.measures {
+		if m.class != "" {
+			list = append(list, fmt.Sprintf(m.class, shown[m]))
+		}
+	}
+	list = append(list, each(measures, func(m *measure) string { return shown[m] })...)
+	notInState := "NOT " + exists(sums.State.String()+" AS state", each(sums.Unit, func(c query.Column) string { return Equal("state", "target", c) })...)
+	return unionAll(each(delta.Stale, func(pass []string) string {
+		return selectFrom(commas(list), d.Target.String()+" AS target", append(slices.Clip(pass), notInState)...)
+	}))
+}
