@@ -61,9 +61,9 @@ func TestCaptureNamesAMissingColumn(t *testing.T) {
 func TestCaptureNoticesGaps(t *testing.T) {
 	for name, ddl := range map[string]string{
 		"triggers off for a while": "ALTER TABLE item DISABLE TRIGGER USER; DELETE FROM item WHERE id = 1; ALTER TABLE item ENABLE TRIGGER USER",
-		"trigger dropped":          "DROP TRIGGER SHADOW_row ON item",
-		"function dropped":         "DROP FUNCTION penstock.SHADOW_capture CASCADE",
-		"function replaced":        "CREATE OR REPLACE FUNCTION penstock.SHADOW_capture() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END'",
+		"trigger dropped":          "DROP TRIGGER SHADOW__row ON item",
+		"function dropped":         "DROP FUNCTION penstock.SHADOW__capture CASCADE",
+		"function replaced":        "CREATE OR REPLACE FUNCTION penstock.SHADOW__capture() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END'",
 		"shadow dropped":           "DROP TABLE penstock.SHADOW",
 		"shadow truncated":         "DELETE FROM item WHERE id = 1; TRUNCATE penstock.SHADOW",
 		"table replaced":           "ALTER TABLE item RENAME TO former; CREATE TABLE item (LIKE former); INSERT INTO item TABLE former",

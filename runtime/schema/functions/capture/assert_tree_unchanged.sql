@@ -1,7 +1,8 @@
 -- Queries read the tables that belong to a source now, whatever their snapshot,
 -- and ATTACH PARTITION and INHERIT do not wait for a reader's lock.
 CREATE OR REPLACE FUNCTION penstock.assert_tree_unchanged(source text) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   root CONSTANT regclass := source;
   seen CONSTANT oid[] := ARRAY(SELECT penstock.table_tree(root));

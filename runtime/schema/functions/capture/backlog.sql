@@ -3,7 +3,8 @@
 -- has left the source, or the shadow table is gone.
 CREATE OR REPLACE FUNCTION penstock.backlog(load text)
 RETURNS TABLE (source text, images bigint, truncated boolean, oldest timestamptz)
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off
+SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   shadow regclass;
   since pg_snapshot;

@@ -2,7 +2,8 @@
 -- in the shadow table. A catalog row's xmin also shows a change that was undone.
 -- An empty list of columns stands for them all.
 CREATE OR REPLACE FUNCTION penstock.capture_fingerprint(source text, columns name[]) RETURNS text
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   root CONSTANT oid := to_regclass(source);
   tree CONSTANT oid[] := ARRAY(SELECT penstock.table_tree(root));

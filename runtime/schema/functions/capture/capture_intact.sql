@@ -1,6 +1,8 @@
 -- Whether every write to a source is being logged, as of the caller's snapshot.
+-- Generic plans are made once for all the sources of a request.
 CREATE OR REPLACE FUNCTION penstock.capture_intact(source text) RETURNS boolean
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   tree CONSTANT oid[] := ARRAY(SELECT penstock.table_tree(to_regclass(source)));
 BEGIN

@@ -1,7 +1,8 @@
 -- Sums up a source's trigger function and all that it was written for.
 CREATE OR REPLACE FUNCTION penstock.capture_signature(source text) RETURNS text
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-  SELECT encode(sha256(convert_to(concat(
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (SELECT encode(sha256(convert_to(concat(
     (SELECT (prosrc, proconfig, prosecdef) FROM pg_proc
      WHERE proname = s.trigger_function AND pronamespace = 'penstock'::regnamespace),
     (SELECT pg_get_userbyid(relowner) FROM pg_class WHERE oid = to_regclass($1) AND relkind = 'p'),
@@ -9,5 +10,5 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     ARRAY(SELECT attname FROM pg_attribute
           WHERE attrelid = to_regclass(format('penstock.%I', s.shadow)) AND attnum > 0 AND NOT attisdropped
           ORDER BY attnum)), getdatabaseencoding())), 'hex')
-  FROM penstock.source s WHERE name = $1
-$$;
+  FROM penstock.source s WHERE name = $1);
+END $$;

@@ -1,7 +1,8 @@
 -- Acknowledges a load's pointer, and deletes the changes that every consumer has
 -- acknowledged. Call it in a READ COMMITTED transaction of its own.
 CREATE OR REPLACE FUNCTION penstock.purge(load text) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off
+SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   this_cluster CONSTANT bigint := system_identifier FROM pg_control_system();
   consumed text;

@@ -6,30 +6,32 @@
 CREATE OR REPLACE FUNCTION penstock.trigger_function_sql(source text) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  -- 1 the shadow table, 2 its columns, 3 and 4 the values of OLD and NEW, 5 those of
-  -- a transition table, 6 and 7 an image as arrays, 8 and 9 chunks, 10 a chunk's arrays.
+  -- 1 the shadow table, 2 its columns, 3 and 4 the arrays of OLD and NEW, 5 those of
+  -- a transition table's first row, 6 and 7 the images' fields, 8 and 9 chunks, 10 a chunk's fields.
   body CONSTANT text := $body$
 DECLARE
-  old_image text[];
-  new_image text[];
+  old_image record;
+  new_image record;
   many boolean;
   readable boolean;
 BEGIN
   BEGIN
     readable := TG_OP <> 'TRUNCATE' AND %1$L::regclass IS NOT NULL; -- raises if it was dropped
     IF TG_LEVEL = 'ROW' THEN
-      IF TG_OP <> 'INSERT' THEN old_image := ARRAY[%3$s]::text[]; END IF;
-      IF TG_OP <> 'DELETE' THEN new_image := ARRAY[%4$s]::text[]; END IF;
+      IF TG_OP <> 'INSERT' THEN old_image := ROW(%3$s); END IF;
+      IF TG_OP <> 'DELETE' THEN new_image := ROW(%4$s); END IF;
+    ELSIF TG_OP = 'INSERT' THEN
+      SELECT EXISTS (SELECT FROM new_rows OFFSET 1) AS many%5$s INTO new_image FROM new_rows r;
+      IF NOT FOUND THEN RETURN NULL; END IF;
+      many := new_image.many;
     ELSIF readable THEN
-      IF TG_OP <> 'INSERT' THEN
-        -- Once the table has children, their rows would pass for its own.
-        SELECT ARRAY[%5$s]::text[], EXISTS (SELECT FROM old_rows OFFSET 1),
-               NOT EXISTS (SELECT FROM pg_inherits WHERE inhparent = TG_RELID)
-        INTO old_image, many, readable FROM old_rows r;
-      END IF;
-      IF TG_OP <> 'DELETE' THEN
-        SELECT ARRAY[%5$s]::text[], EXISTS (SELECT FROM new_rows OFFSET 1) INTO new_image, many FROM new_rows r;
-      END IF;
+      -- Once the table has children, their rows would pass for its own.
+      SELECT NOT EXISTS (SELECT FROM pg_inherits WHERE inhparent = TG_RELID) AS childless,
+             EXISTS (SELECT FROM old_rows OFFSET 1) AS many%5$s INTO old_image FROM old_rows r;
+      IF NOT FOUND THEN RETURN NULL; END IF;
+      readable := old_image.childless;
+      many := old_image.many;
+      IF TG_OP = 'UPDATE' THEN SELECT false AS many%5$s INTO new_image FROM new_rows r; END IF;
     END IF;
   EXCEPTION WHEN OTHERS THEN
     IF to_regclass(%1$L) IS NULL THEN RETURN NULL; END IF;
@@ -64,8 +66,8 @@ BEGIN
       IF NOT readable THEN INSERT INTO %1$s (rel, sign, images) VALUES (TG_RELID, 0, 0); END IF;
     END;
   ELSE
-    IF old_image IS NOT NULL THEN INSERT INTO %1$s (rel, sign, images%2$s) VALUES (TG_RELID, -1, 1%6$s); END IF;
-    IF new_image IS NOT NULL THEN INSERT INTO %1$s (rel, sign, images%2$s) VALUES (TG_RELID, 1, 1%7$s); END IF;
+    IF TG_OP <> 'INSERT' THEN INSERT INTO %1$s (rel, sign, images%2$s) VALUES (TG_RELID, -1, 1%6$s); END IF;
+    IF TG_OP <> 'DELETE' THEN INSERT INTO %1$s (rel, sign, images%2$s) VALUES (TG_RELID, 1, 1%7$s); END IF;
   END IF;
   RETURN NULL;
 END $body$;
@@ -74,27 +76,31 @@ END $body$;
             FROM (SELECT *, sum(%s%s) OVER (ROWS UNBOUNDED PRECEDING) / 1000000 AS part
                   FROM (SELECT %s FROM %s r OFFSET 0) image) sized
             GROUP BY part$chunks$;
+  -- These are grouped as they are, which is cheaper than grouping their text.
+  small CONSTANT regtype[] := '{boolean, int2, int4, int8, numeric, real, float8, date, time, timestamp, timestamptz, uuid}';
   c record;
 BEGIN
   SELECT string_agg(format(', %I', shadow_name), '') AS names,
-         string_agg(format('OLD.%I::text', name), ', ') AS old_values,
-         string_agg(format('NEW.%I::text', name), ', ') AS new_values,
-         string_agg(format('r.%I::text', name), ', ') AS row_values,
-         string_agg(format('r.%I::text AS c%s', name, n), ', ') AS numbered,
-         string_agg(format(', old_image[%1$s:%1$s]', n), '') AS old_arrays,
-         string_agg(format(', new_image[%1$s:%1$s]', n), '') AS new_arrays,
-         string_agg(format(', array_agg(c%1$s) AS c%1$s', n), '') AS packed,
-         string_agg(format(', chunk.c%s', n), '') AS chunk_arrays,
-         string_agg(format(' + coalesce(octet_length(c%s), 0)', n), '') AS bytes,
-         8 * count(*) AS overhead
+         string_agg(format('ARRAY[OLD.%I::text]', name), ', ') AS old_row,
+         string_agg(format('ARRAY[NEW.%I::text]', name), ', ') AS new_row,
+         string_agg(format(', ARRAY[r.%I::text] AS f%s', name, n), '') AS first_row,
+         string_agg(format(', old_image.f%s', n), '') AS old_fields,
+         string_agg(format(', new_image.f%s', n), '') AS new_fields,
+         string_agg(format('r.%I%s AS f%s', name, CASE WHEN type <> ALL (small) THEN '::text' END, n), ', ') AS numbered,
+         string_agg(format(', array_agg(f%1$s)::text[] AS f%1$s', n), '') AS packed,
+         string_agg(format(', chunk.f%s', n), '') AS chunk_fields,
+         string_agg(CASE WHEN type <> ALL (small) THEN format(' + coalesce(octet_length(f%s), 0)', n)
+                         WHEN type = 'numeric'::regtype THEN format(' + coalesce(pg_column_size(f%s), 0)', n) END, '') AS bytes,
+         16 * count(*) AS overhead
   INTO c
   FROM (SELECT *, row_number() OVER () AS n FROM penstock.captured_columns(source) WHERE type IS NOT NULL) numbered;
 
   RETURN format('CREATE OR REPLACE FUNCTION penstock.%I() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER
-                 SET search_path = pg_catalog, pg_temp SET jit = off %s AS %L',
+                 SET search_path = pg_catalog, pg_temp %s %s AS %L',
     (SELECT trigger_function FROM penstock.source WHERE name = $1),
+    CASE WHEN NOT penstock.in_tree(to_regclass(source)) THEN 'SET jit = off' END, -- for the transition tables' queries
     (SELECT string_agg(DISTINCT s, ' ') FROM penstock.captured_columns(source), penstock.text_settings(type) s),
-    format(body, penstock.shadow_table(source), c.names, c.old_values, c.new_values, c.row_values, c.old_arrays, c.new_arrays,
+    format(body, penstock.shadow_table(source), c.names, c.old_row, c.new_row, c.first_row, c.old_fields, c.new_fields,
            format(chunks, c.packed, c.overhead, c.bytes, c.numbered, 'old_rows'),
-           format(chunks, c.packed, c.overhead, c.bytes, c.numbered, 'new_rows'), c.chunk_arrays));
+           format(chunks, c.packed, c.overhead, c.bytes, c.numbered, 'new_rows'), c.chunk_fields));
 END $$;
