@@ -1,0 +1,106 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/penstock-sql/penstock/examples/retail"
+)
+
+// project is a Penstock project of one load, and its database.
+type project struct {
+	*database
+	dir, load, selectSQL string
+	generated
+}
+
+// generated is what `generate --json` says of a load.
+type generated struct {
+	Target      string
+	Key, Advice []string
+}
+
+func definition(load string) string {
+	if load == customerGroups {
+		return read(ownFiles, "sql/"+load+".sql")
+	}
+	return read(retail.Files, "loads/"+load+".sql")
+}
+
+func (db *database) newProject(ctx context.Context, load, selectSQL string) (_ *project, err error) {
+	p := &project{database: db, load: load, selectSQL: strings.TrimRight(selectSQL, ";\n")}
+	if p.dir, err = os.MkdirTemp(db.bench.dir, load); err != nil {
+		return nil, err
+	}
+	if err := os.Mkdir(filepath.Join(p.dir, "loads"), 0o700); err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(filepath.Join(p.dir, "loads", load+".sql"), []byte(selectSQL), 0o600); err != nil {
+		return nil, err
+	}
+	return p, p.generate(ctx)
+}
+
+func (p *project) penstock(ctx context.Context, args ...string) *exec.Cmd {
+	return exec.CommandContext(ctx, p.bench.Penstock, append([]string{"-C", p.dir, "--database", p.url()}, args...)...)
+}
+
+func (p *project) generate(ctx context.Context) error {
+	text, err := output(p.penstock(ctx, "generate", "--json"))
+	if err != nil {
+		return err
+	}
+	var report struct{ Loads [1]generated }
+	err = json.Unmarshal(text, &report)
+	p.generated = report.Loads[0]
+	return err
+}
+
+var advisedIndex = regexp.MustCompile(`CREATE INDEX .*\)`)
+
+func (p *project) followAdvice(ctx context.Context) error {
+	for _, statement := range advisedIndex.FindAllString(strings.Join(p.Advice, "\n"), -1) {
+		if _, err := p.conn.Exec(ctx, statement); err != nil {
+			return fmt.Errorf("%s: %w", statement, err)
+		}
+	}
+	return p.generate(ctx)
+}
+
+// catchUp runs the load, untimed, and checks it.
+func (p *project) catchUp(ctx context.Context) error {
+	if _, err := output(p.penstock(ctx, "run")); err != nil {
+		return err
+	}
+	return p.check(ctx)
+}
+
+func (p *project) check(ctx context.Context) error {
+	return checkEqual(ctx, p.conn, p.Target, p.selectSQL)
+}
+
+// timeLoad times a command that brings the target up to date, and checks it.
+func (p *project) timeLoad(ctx context.Context, cmd *exec.Cmd) (timing, error) {
+	took, err := p.bench.timeCommand(ctx, cmd)
+	if err != nil {
+		return took, err
+	}
+	return took, p.check(ctx)
+}
+
+// timeRebuild times the baseline. Dropping its table is not counted.
+func (p *project) timeRebuild(ctx context.Context) (timing, error) {
+	took, err := p.bench.timeCommand(ctx, p.script(ctx, fmt.Sprintf(
+		"CREATE TABLE rebuilt AS %s;\nCREATE UNIQUE INDEX ON rebuilt (%s);\nANALYZE rebuilt;", p.selectSQL, strings.Join(p.Key, ", "))))
+	if err != nil {
+		return took, err
+	}
+	_, err = p.conn.Exec(ctx, "DROP TABLE rebuilt")
+	return took, err
+}
