@@ -1,6 +1,7 @@
 package schema_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -32,6 +33,7 @@ func TestCaptureSurvivesChangesToItsColumns(t *testing.T) {
 		"renamed":   {"ALTER TABLE item RENAME note TO remark", "ALTER TABLE item RENAME remark TO note"},
 		"dropped":   {"ALTER TABLE item DROP amount", "ALTER TABLE item ADD IF NOT EXISTS amount numeric DEFAULT 7"},
 		"retyped":   {"ALTER TABLE item ALTER amount TYPE date USING '2026-01-02'", ""},
+		"an array":  {"ALTER TABLE item ALTER amount TYPE text[] USING ARRAY[amount]", ""},
 		"rewritten": {"ALTER TABLE item ALTER amount TYPE numeric USING amount * 2", ""},
 		"exchanged": {"ALTER TABLE item RENAME note TO x; ALTER TABLE item RENAME amount TO note; ALTER TABLE item RENAME x TO amount", ""},
 	} {
@@ -150,6 +152,20 @@ func TestCaptureNoticesRelativesThatCameAndWent(t *testing.T) {
 		newItemConsumer(t, partitionedItems).distrusts(`CREATE TABLE late PARTITION OF item DEFAULT;
 			INSERT INTO item VALUES (2000000); DROP TABLE late`)
 	})
+}
+
+func TestAForeignLeafTakesWritesAndIsNeverTrusted(t *testing.T) {
+	c := newItemConsumer(t, `CREATE TABLE item (id int, note text, amount numeric) PARTITION BY RANGE (id);
+		CREATE TABLE near PARTITION OF item FOR VALUES FROM (0) TO (100); CREATE TABLE elsewhere (LIKE item);`)
+	config := c.conn.Config()
+	c.As(c.AdminURL).Exec(t, fmt.Sprintf(`CREATE EXTENSION postgres_fdw;
+		CREATE SERVER self FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host '%s', port '%d', dbname '%s');
+		CREATE USER MAPPING FOR PUBLIC SERVER self OPTIONS (user '%[4]s', password_required 'false');
+		GRANT USAGE ON FOREIGN SERVER self TO %[4]s`, config.Host, config.Port, c.Name, c.Role))
+	c.distrusts("CREATE FOREIGN TABLE far PARTITION OF item DEFAULT SERVER self OPTIONS (table_name 'elsewhere');" + everyWrite)
+	c.install()
+	c.distrusts(everyWrite)
+	c.distrusts("INSERT INTO elsewhere VALUES (700)")
 }
 
 func TestALeafAttachedDuringAReadIsRefused(t *testing.T) {

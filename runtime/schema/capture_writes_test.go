@@ -137,6 +137,19 @@ func TestCaptureIgnoresTheWritersSettings(t *testing.T) {
 	}
 }
 
+func TestCaptureLosesNothingToACast(t *testing.T) {
+	for shape, ddl := range map[string]string{"plain": "", "inherited": "CREATE TABLE heir () INHERITS (item)"} {
+		t.Run(shape, func(t *testing.T) {
+			r := newRig(t)
+			r.Exec(t, `CREATE TYPE mood AS ENUM ('sad', 'glad'); CREATE FUNCTION vague(mood) RETURNS text RETURN 'so-so';
+				CREATE CAST (mood AS text) WITH FUNCTION vague; CREATE TABLE item (m mood, code bpchar);`+ddl)
+			c := r.consume("copy", "public.item", "m", "code")
+			r.Exec(t, "INSERT INTO item VALUES ('sad', 'a '); INSERT INTO item VALUES ('glad', 'b  '), (NULL, NULL)")
+			r.AssertEqual(t, "(SELECT unnest(m), unnest(code) FROM penstock."+c.Shadow+")", "VALUES ('sad', 'a '), ('glad', 'b  '), (NULL, NULL)")
+		})
+	}
+}
+
 func TestCaptureCutsLargeValuesIntoChunks(t *testing.T) {
 	c := newItemConsumer(t, plainItems)
 	c.Exec(t, "UPDATE item SET note = repeat('x', 3000000) WHERE id <= 8")

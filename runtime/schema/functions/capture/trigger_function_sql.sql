@@ -81,12 +81,13 @@ END $body$;
   c record;
 BEGIN
   SELECT string_agg(format(', %I', shadow_name), '') AS names,
-         string_agg(format('ARRAY[OLD.%I::text]', name), ', ') AS old_row,
-         string_agg(format('ARRAY[NEW.%I::text]', name), ', ') AS new_row,
-         string_agg(format(', ARRAY[r.%I::text] AS f%s', name, n), '') AS first_row,
+         string_agg(format('ARRAY[%s]', penstock.text_sql(source, name, 'OLD')), ', ') AS old_row,
+         string_agg(format('ARRAY[%s]', penstock.text_sql(source, name, 'NEW')), ', ') AS new_row,
+         string_agg(format(', ARRAY[%s] AS f%s', penstock.text_sql(source, name, 'r'), n), '') AS first_row,
          string_agg(format(', old_image.f%s', n), '') AS old_fields,
          string_agg(format(', new_image.f%s', n), '') AS new_fields,
-         string_agg(format('r.%I%s AS f%s', name, CASE WHEN type <> ALL (small) THEN '::text' END, n), ', ') AS numbered,
+         string_agg(CASE WHEN type = ANY (small) THEN format('r.%I', name)
+                         ELSE penstock.text_sql(source, name, 'r') END || ' AS f' || n, ', ') AS numbered,
          string_agg(format(', array_agg(f%1$s)::text[] AS f%1$s', n), '') AS packed,
          string_agg(format(', chunk.f%s', n), '') AS chunk_fields,
          string_agg(CASE WHEN type <> ALL (small) THEN format(' + coalesce(octet_length(f%s), 0)', n)
