@@ -104,7 +104,7 @@ func (d *Deriver) stash(role, purpose string, names []string, sql string) *Stash
 func (d *Deriver) units(names, terms []string) *Stash {
 	sql := selectFrom("DISTINCT *", derived(unionAll(terms), "touched", names))
 	if len(names) == 0 {
-		sql = selectFrom("", "", exists(derived(unionAll(terms), "touched", nil)))
+		sql = "SELECT -- one unit: the whole target"
 	}
 	units := d.newStash("units", "", names, sql)
 	units.Number = FreeName("unit", names)

@@ -146,6 +146,9 @@ func (s *Statement) checkReadOnly() (fault *Error) {
 // Parsed reports whether the grammar knows the statement's syntax.
 func (s *Statement) Parsed() bool { return s.tree != nil }
 
+// Start returns the offset of the statement's first word.
+func (s *Statement) Start() int { return s.source.tokens[0].start }
+
 // Probe returns the SELECT with each character where the user put it.
 func (s *Statement) Probe() string { return s.source.text }
 

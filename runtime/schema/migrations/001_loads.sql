@@ -12,7 +12,11 @@ CREATE TABLE penstock.load (
   pointer      pg_snapshot,       -- the target equals its SELECT as of this snapshot
   fingerprint  text,              -- the catalog as of the pointer; NULL distrusts capture
   loaded_at    timestamptz,
-  staged_by    bigint             -- the request whose rebuild waits to be activated
+  staged_by    bigint,            -- the request whose rebuild waits to be activated
+  skipped      boolean NOT NULL DEFAULT false, -- mode no_data has passed over changes
+  polled       jsonb NOT NULL DEFAULT '[]',    -- sources without triggers: {source, method, column}
+  watermark    timestamptz,       -- no write that the pointer misses began before this
+  next_watermark timestamptz      -- the same for any snapshot that can see this value
 );
 
 -- What the generator took for granted. A load stops when one no longer holds.
@@ -49,6 +53,7 @@ CREATE TABLE penstock.request (
   kind        text NOT NULL,      -- full or delta
   mode        text NOT NULL,
   reason      text,               -- why a delta became a full load
+  pid         integer NOT NULL DEFAULT pg_backend_pid(),
   state       text NOT NULL DEFAULT 'running', -- then done, failed or cancelled
   error       text,
   started_at  timestamptz NOT NULL DEFAULT clock_timestamp(),
@@ -56,6 +61,7 @@ CREATE TABLE penstock.request (
   read_at     timestamptz,        -- when the snapshot was taken
   snapshot    pg_snapshot,
   fingerprint text,
+  watermark   timestamptz,
   inserted    bigint NOT NULL DEFAULT 0,
   updated     bigint NOT NULL DEFAULT 0,
   deleted     bigint NOT NULL DEFAULT 0

@@ -1,0 +1,185 @@
+// Package generator compiles a project: definitions in, files out.
+//
+// Each stage is a package. project reads the definitions, query parses a SELECT,
+// catalog asks PostgreSQL about it, derive works out its delta, plan chooses, and
+// emit renders.
+package generator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/penstock-sql/penstock/generator/catalog"
+	"github.com/penstock-sql/penstock/generator/diag"
+	"github.com/penstock-sql/penstock/generator/emit"
+	"github.com/penstock-sql/penstock/generator/plan"
+	"github.com/penstock-sql/penstock/generator/project"
+	"github.com/penstock-sql/penstock/generator/query"
+	"github.com/penstock-sql/penstock/runtime/localpg"
+	"github.com/penstock-sql/penstock/runtime/manifest"
+)
+
+// Result is a compiled project.
+type Result struct {
+	// Files is the content of gen/, by slash path.
+	Files map[string]string
+	// Loads are in dependency order.
+	Loads []Report
+}
+
+// Report is what generate says of a load.
+type Report struct {
+	manifest.Load
+	Advice   []string `json:"advice"`
+	Warnings []string `json:"warnings"`
+}
+
+// Connect opens a connection, which the caller closes.
+type Connect func(context.Context) (*pgx.Conn, error)
+
+// Generate compiles the project in dir, and writes nothing. It calls connect only
+// if there is no schema.sql. Faults in the definitions come as one diag.List.
+func Generate(ctx context.Context, dir string, connect Connect) (_ *Result, err error) {
+	p, faults := project.Read(dir)
+	if len(p.Loads) == 0 {
+		return nil, faults.Err()
+	}
+	c := &compiler{project: p, faults: faults, statements: map[string]*query.Statement{}, plans: map[string]*plan.Load{}}
+	if p.SchemaFile != nil {
+		server, err := localpg.Scratch(ctx, localpg.Options{})
+		if err != nil {
+			return nil, err
+		}
+		defer server.Stop() //nolint:errcheck // It also ends with this process.
+		connect = server.Connect
+	}
+	c.parse()
+	if c.conn, err = connect(ctx); err == nil {
+		defer c.conn.Close(context.WithoutCancel(ctx))
+		err = c.planAll(ctx)
+	}
+	if c.faults != nil {
+		return nil, c.faults.Err()
+	} else if err != nil {
+		return nil, err
+	}
+
+	result := &Result{Loads: []Report{}}
+	for _, load := range c.ordered {
+		result.Loads = append(result.Loads, Report{load.Load, load.Advice, load.Warnings})
+	}
+	result.Files, err = emit.Files(p, c.ordered)
+	return result, err
+}
+
+type compiler struct {
+	project    *project.Project
+	conn       *pgx.Conn
+	statements map[string]*query.Statement
+	// plans holds nil for a load that has a fault, or reads one that has.
+	plans   map[string]*plan.Load
+	ordered []*plan.Load
+	// path holds the loads being planned, each waiting for the next.
+	path   []string
+	faults diag.List
+}
+
+func (c *compiler) parse() {
+	for _, load := range c.project.Loads {
+		statement, fault := query.Parse(load.SQL.Text)
+		if fault != nil {
+			c.faults = append(c.faults, plan.Locate(load.SQL, fault))
+			c.plans[load.Name] = nil
+		}
+		c.statements[load.Name] = statement
+	}
+}
+
+func (c *compiler) planAll(ctx context.Context) error {
+	if file := c.project.SchemaFile; file != nil {
+		err := localpg.LoadSchema(ctx, c.conn, file.Text)
+		if fault := new(localpg.SchemaError); errors.As(err, &fault) {
+			c.faults = append(c.faults, file.At(fault.Offset).Errorf("%s", fault.Message))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, load := range c.project.Loads {
+		if _, err := c.plan(ctx, load); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *compiler) inSession(ctx context.Context, work func(*catalog.Session) error) error {
+	session, err := catalog.Begin(ctx, c.conn, c.project.SearchPath, c.project.TimeZone.Value)
+	if refusal := new(pgconn.PgError); errors.As(err, &refusal) && refusal.Code == "22023" {
+		c.faults = append(c.faults, c.project.TimeZone.At.Errorf("PostgreSQL knows no time zone %q", c.project.TimeZone.Value))
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(work(session), session.Close())
+}
+
+// plan plans a load after those that it reads.
+func (c *compiler) plan(ctx context.Context, load *project.Load) (planned *plan.Load, err error) {
+	if planned, done := c.plans[load.Name]; done {
+		return planned, nil
+	}
+	c.path = append(c.path, load.Name)
+	defer func() { c.path, c.plans[load.Name] = c.path[:len(c.path)-1], planned }()
+
+	named, err := c.namedTargets(ctx, load)
+	if err != nil {
+		return nil, err
+	}
+	if ready, err := c.planNeeds(ctx, load, named); !ready {
+		return nil, err
+	}
+	err = c.inSession(ctx, func(session *catalog.Session) (err error) {
+		if err = c.declare(session, named); err == nil {
+			planned, err = plan.Plan(c.project, load, c.statements[load.Name], session)
+		}
+		return err
+	})
+	if faults := (diag.List{}); errors.As(err, &faults) {
+		c.faults = append(c.faults, faults...)
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %w", load.SQL.Path, explain(err, c.conn.Config()))
+	}
+
+	// A view can read a target too.
+	var needs []need
+	for _, other := range c.project.Loads {
+		if slices.Contains(planned.Sources, targetOf(other).String()) {
+			needs, planned.Needs = append(needs, need{load: other}), append(planned.Needs, other.Name)
+		}
+	}
+	if ready, err := c.planNeeds(ctx, load, needs); !ready {
+		return nil, err
+	}
+	c.ordered = append(c.ordered, planned)
+	return planned, nil
+}
+
+// explain names the GRANT for a privilege that generate lacks.
+func explain(err error, config *pgx.ConnConfig) error {
+	refusal := new(pgconn.PgError)
+	if !errors.As(err, &refusal) || refusal.Code != "42501" {
+		return err
+	}
+	var schema string
+	if _, unmatched := fmt.Sscanf(refusal.Message, "permission denied for schema %s", &schema); unmatched == nil {
+		return fmt.Errorf("%s\nGRANT USAGE ON SCHEMA %s TO %s;", refusal.Message, query.Ident(schema), query.Ident(config.User)) //nolint:staticcheck // It ends in SQL.
+	}
+	return fmt.Errorf("%s\nGRANT TEMPORARY ON DATABASE %s TO %s;", refusal.Message, query.Ident(config.Database), query.Ident(config.User)) //nolint:staticcheck // It ends in SQL.
+}

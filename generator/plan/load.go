@@ -1,0 +1,121 @@
+// Package plan chooses a load's key, strategy and split. Its result is plain
+// data, from which the templates make the scripts.
+package plan
+
+import (
+	"github.com/penstock-sql/penstock/generator/derive"
+	"github.com/penstock-sql/penstock/generator/query"
+	"github.com/penstock-sql/penstock/runtime/manifest"
+)
+
+// Load is all that a load's scripts are made of.
+type Load struct {
+	manifest.Load
+	// Advice says what would make the load cheaper; Warnings, what can make it unrepeatable.
+	Advice, Warnings []string
+
+	Path       string
+	SearchPath []string
+	TimeZone   string
+	// Select is the user's text.
+	Select string
+	Split  derive.Split
+	// Delta is nil for compare, and Sums for all but sums.
+	Delta *derive.Delta
+	Sums  *derive.Sums
+
+	// Table is the target. Mark is its comment, by which a later deploy knows it.
+	Table, Fresh, Stage Table
+	Mark                string
+	DeclaredKey         bool
+	Lock                query.Name
+	// WorkTables leaves out Lock and Fresh.
+	WorkTables []Table
+	// UnitIndex is set where a delta may have many packages.
+	UnitIndex             *struct{ Name query.Name }
+	UnitNames             []string
+	FullMerge, DeltaMerge Merge
+
+	// Readable lists what the scripts name; Locks, those of them that LOCK takes;
+	// Trees, those with partitions or children.
+	Readable, Locks, Trees []string
+	Captures               []Capture
+	Nettings               []Netting
+	// Polled is the JSON of the column penstock.load.polled.
+	Polled      string
+	Timestamped bool
+	Assumptions []Assumption
+}
+
+// Table is a table to create.
+type Table struct {
+	Name    query.Name
+	Columns []query.Column
+	Indexes []Index
+	// Unlogged is set for staging. Published is set for a logged work table, which a
+	// publication of all tables would refuse to change without a replica identity.
+	Unlogged, Published bool
+}
+
+// Index is an index that Penstock builds and keeps.
+type Index struct {
+	Name         string
+	Columns      []string
+	Unique, Hash bool
+}
+
+// Merge makes some of the target's rows equal to those of another table.
+type Merge struct {
+	Target, From query.Name
+	Columns      []string
+	// Stale is as in derive.Delta. Match pairs old with new, and is empty without a key.
+	Stale [][]string
+	Match []string
+	// Wanted, Image and Copy are names that no column has.
+	Wanted, Image, Copy string
+}
+
+// Capture is a source's triggers and shadow table.
+type Capture struct {
+	Load, Source, Shadow string
+	Columns              []string
+	Tree                 bool
+}
+
+// Netting turns a shadow table's rows into a source's net changes.
+type Netting struct {
+	*derive.Changes
+	Load, Shadow         string
+	Names, ShadowColumns []string
+}
+
+// Poll finds the changed rows of a source without triggers.
+type Poll struct {
+	Source string `json:"source"`
+	Method string `json:"method"`
+	Column string `json:"column,omitempty"`
+
+	Load          string     `json:"-"`
+	Table, Target query.Name `json:"-"`
+	// Key names the source's key, and Outputs the same columns in the target.
+	Key, Outputs []string `json:"-"`
+}
+
+// Assumption is a row of penstock.assumption.
+type Assumption struct{ Kind, Object, Detail, Value string }
+
+// AsSource returns the target as a load that reads it sees it.
+func (l *Load) AsSource() *query.Table {
+	table := &query.Table{Name: l.Table.Name}
+	for _, column := range l.Table.Columns {
+		column.NotNull = false
+		table.Columns = append(table.Columns, column)
+	}
+	for _, index := range l.Table.Indexes {
+		columns := indexesOf(table.Columns, index.Columns)
+		if table.Indexed = append(table.Indexed, columns[0]); index.Unique {
+			table.Keys = append(table.Keys, query.Key{Columns: columns, NullsEqual: true})
+		}
+	}
+	return table
+}

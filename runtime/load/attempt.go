@@ -1,0 +1,170 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/penstock-sql/penstock/runtime/manifest"
+	"github.com/penstock-sql/penstock/runtime/script"
+)
+
+// maxAttempts bounds the retries of a request whose snapshot a concurrent change spoiled.
+const maxAttempts = 3
+
+// job is a request in progress.
+type job struct {
+	*runner
+	load *manifest.Load
+	// owner holds the load's lock, and commits the request.
+	owner  *session
+	script *script.Script
+	// mutex guards Request and, while workers run, owner.
+	mutex sync.Mutex
+	Request
+}
+
+// mustRebuild ends a delta that has to become a full load.
+type mustRebuild struct{ reason string }
+
+func (m *mustRebuild) Error() string { return m.reason }
+
+// request runs one request and logs it, however it ends.
+func (r *runner) request(ctx context.Context, load *manifest.Load, kind Kind) Request {
+	j := &job{runner: r, load: load, Request: Request{
+		Name: load.Name, Kind: kind, Mode: nameOf(r.mode.placement), State: Done, StartedAt: time.Now(), Packages: []Package{},
+	}}
+	var err error
+	if j.owner, err = acquire(ctx, r.pool, load.Name); err == nil {
+		err = j.attempts(ctx)
+		j.owner.release(ctx)
+	}
+	j.FinishedAt = time.Now()
+	if err != nil {
+		j.fail(ctx, err)
+	}
+	r.observe(Progress{Load: load.Name, Finished: &j.Request})
+	return j.Request
+}
+
+func (j *job) attempts(ctx context.Context) error {
+	err := j.owner.conn.QueryRow(ctx, "INSERT INTO penstock.request (load, kind, mode) VALUES ($1, $2, $3) RETURNING id",
+		pgx.QueryExecModeExec, j.Name, string(j.Kind), j.Mode).Scan(&j.ID)
+	if err != nil {
+		return err
+	}
+	for attempt := 1; ; attempt++ {
+		if err = j.attempt(ctx); err == nil {
+			j.finish(ctx)
+			return nil
+		}
+		j.owner.rollback(ctx)
+		if reason := j.rebuildReason(err); reason != "" {
+			j.Kind, j.Reason = Full, reason
+		} else if state := sqlState(err); state != "40001" && state != "40P01" || attempt >= maxAttempts {
+			return err
+		}
+		j.Packages = []Package{}
+		if _, err = j.owner.conn.Exec(ctx, `WITH forgotten AS (DELETE FROM penstock.package WHERE request = $1)
+			UPDATE penstock.request SET kind = $2, reason = nullif($3, '') WHERE id = $1`,
+			pgx.QueryExecModeExec, j.ID, string(j.Kind), j.Reason); err != nil {
+			return err
+		}
+	}
+}
+
+// rebuildReason says why a delta that ended so is tried in full, or returns "".
+// An old image can raise an error that the SELECT does not; and a full load
+// repairs what is missing, or else names the cause.
+func (j *job) rebuildReason(err error) string {
+	if rebuild, asked := errors.AsType[*mustRebuild](err); asked {
+		return rebuild.reason
+	}
+	state := sqlState(err)
+	if j.Kind == Delta && j.mode.placement < skipping && !j.deployed[j.Name].Skipped &&
+		(strings.HasPrefix(state, "22") || strings.HasPrefix(state, "42") || state == "21000" || state == "23514") {
+		reason, _, _ := strings.Cut(describe(err), "\n")
+		return "its delta failed: " + reason
+	}
+	return ""
+}
+
+func (j *job) attempt(ctx context.Context) (err error) {
+	name := manifest.Delta
+	if j.Kind == Full || j.mode.placement >= skipping {
+		name = manifest.Full
+		if err = j.deploy(ctx); err != nil {
+			return err
+		}
+	}
+	if j.script, err = j.project.script(j.load.Path(name)); err != nil {
+		return err
+	}
+	if j.mode.placement == holding {
+		_, err = j.owner.conn.Exec(ctx, "UPDATE penstock.request SET state = 'done', finished_at = clock_timestamp() WHERE id = $1", pgx.QueryExecModeExec, j.ID)
+		return err
+	}
+	if err = j.steps(ctx, j.owner, "watermark"); err != nil {
+		return err
+	}
+	if j.isParallel() {
+		return j.inParallel(ctx)
+	}
+	return j.inOneSession(ctx)
+}
+
+// deploy also repairs capture, and is quick where all is in place.
+func (j *job) deploy(ctx context.Context) error {
+	if err, tried := j.early[j.Name]; tried {
+		return err
+	}
+	parsed, err := j.project.script(j.load.Path(manifest.Deploy))
+	if err != nil {
+		return err
+	}
+	// Another process may have deployed a newer definition since this run began.
+	if !j.changed(j.load) {
+		if _, err = j.owner.conn.Exec(ctx, "CALL penstock.assert_definition($1, $2)", pgx.QueryExecModeExec, j.Name, j.load.Definition); err != nil {
+			return err
+		}
+	}
+	j.observe(Progress{Load: j.Name, Step: "deploy"})
+	return j.owner.run(ctx, parsed, deploySteps...)
+}
+
+func (j *job) steps(ctx context.Context, s *session, steps ...string) error {
+	if len(j.script.Step(steps[0])) > 0 {
+		j.observe(Progress{Load: j.Name, Step: steps[0], Done: len(j.Packages), Total: len(j.Packages)})
+	}
+	return s.run(ctx, j.script, steps...)
+}
+
+// finish follows the commit, so nothing that goes wrong here fails the request.
+func (j *job) finish(ctx context.Context) {
+	err := j.owner.conn.QueryRow(context.WithoutCancel(ctx), "SELECT inserted, updated, deleted FROM penstock.request WHERE id = $1", pgx.QueryExecModeExec, j.ID).
+		Scan(&j.Inserted, &j.Updated, &j.Deleted)
+	if err == nil && j.mode.placement != holding {
+		err = j.steps(ctx, j.owner, "finish")
+	}
+	if err != nil {
+		j.observe(Progress{Load: j.Name, Notice: "the request is done, but its changes were not purged: " + describe(err)})
+	}
+}
+
+// fail logs a request's end. If that fails too, the log shows it as interrupted.
+func (j *job) fail(ctx context.Context, cause error) {
+	j.State, j.Error = Failed, describe(cause)
+	if ctx.Err() != nil {
+		j.State, j.Error = Cancelled, "the request was cancelled"
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTime)
+	defer cancel()
+	if j.ID != 0 {
+		_, _ = j.pool.Exec(ctx, "UPDATE penstock.request SET state = $2, error = $3, finished_at = clock_timestamp() WHERE id = $1 AND state = 'running'",
+			pgx.QueryExecModeExec, j.ID, string(j.State), j.Error)
+	}
+}

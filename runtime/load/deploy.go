@@ -1,0 +1,121 @@
+package load
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/penstock-sql/penstock/runtime/manifest"
+)
+
+// Action is what Deploy did to a load.
+type Action string
+
+// The actions.
+const (
+	// Created: the target is empty until the first run.
+	Created Action = "created"
+	// Rebuilt: the definition had changed, and the target now follows it.
+	Rebuilt Action = "rebuilt"
+	// Repaired: its capture was incomplete. The next run is a full one.
+	Repaired  Action = "repaired"
+	Unchanged Action = "unchanged"
+)
+
+// Deployment is the outcome for one load.
+type Deployment struct {
+	Name   string `json:"name"`
+	Action Action `json:"action"`
+	// Request is the rebuild, or says why the load was not deployed.
+	Request *Request `json:"request,omitempty"`
+}
+
+// Deploy makes the database match gen/. It rebuilds each load whose definition has changed.
+func Deploy(ctx context.Context, pool *pgxpool.Pool, p *Project, o Options) ([]Deployment, error) {
+	r, err := newRunner(ctx, pool, p, o)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.prepare(ctx); err != nil {
+		return nil, err
+	}
+	var actions sync.Map
+	requests, err := r.each(ctx, func(ctx context.Context, load *manifest.Load) Request {
+		action, request := r.deployOne(ctx, load)
+		actions.Store(load.Name, action)
+		return request
+	})
+	deployments := make([]Deployment, len(requests))
+	for i, request := range requests {
+		stored, _ := actions.LoadOrStore(request.Name, Unchanged)
+		action, _ := stored.(Action)
+		if deployments[i] = (Deployment{Name: request.Name, Action: action}); action == Rebuilt || request.State != Done {
+			deployments[i].Request = &request
+		}
+	}
+	return deployments, err
+}
+
+func (r *runner) deployOne(ctx context.Context, load *manifest.Load) (Action, Request) {
+	action, found := Created, r.deployed[load.Name]
+	var err error
+	if found.Name != "" {
+		// A deploy that failed to rebuild has registered the definition, and must rebuild again.
+		err = r.pool.QueryRow(ctx, `SELECT CASE
+			WHEN $2 OR pointer IS NOT NULL AND loaded_at < deployed_at THEN 'rebuilt'
+			WHEN EXISTS (SELECT FROM penstock.consumer WHERE load = name AND NOT penstock.capture_installed(source))
+			  OR to_regclass(target) IS NULL THEN 'repaired'
+			ELSE 'unchanged' END FROM penstock.load WHERE name = $1`, pgx.QueryExecModeExec, load.Name, r.changed(load)).Scan(&action)
+	}
+	if action == Rebuilt {
+		return action, r.request(ctx, load, Full)
+	}
+	if earlier, tried := r.early[load.Name]; tried {
+		err = earlier
+	} else if err == nil {
+		err = r.runScript(ctx, load.Name, load.Path(manifest.Deploy), deploySteps...)
+	}
+	if err != nil {
+		return Unchanged, Request{Name: load.Name, State: Failed, Error: describe(err)}
+	}
+	return action, Request{Name: load.Name, State: Done}
+}
+
+// Removal is the outcome for one load.
+type Removal struct {
+	Name    string `json:"name"`
+	Target  string `json:"target"`
+	Dropped bool   `json:"dropped"`
+}
+
+// Remove removes deployed loads in the order given, with the capture that only they need.
+func Remove(ctx context.Context, pool *pgxpool.Pool, names []string, dropTargets bool) (removals []Removal, err error) {
+	_, loads, err := survey(ctx, pool)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		if _, found := loads[name]; !found {
+			return nil, &UsageError{fmt.Sprintf("no load named %q is deployed", name)}
+		}
+	}
+	for _, name := range names {
+		load, remains := loads[name]
+		if !remains {
+			continue
+		}
+		delete(loads, name)
+		removal := Removal{Name: name, Target: load.Target}
+		err := pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
+			return tx.QueryRow(ctx, "SELECT penstock.remove_load($1, $2)", pgx.QueryExecModeExec, name, dropTargets).Scan(&removal.Dropped)
+		})
+		if err != nil {
+			return removals, err
+		}
+		removals = append(removals, removal)
+	}
+	return removals, nil
+}

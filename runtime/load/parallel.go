@@ -1,0 +1,142 @@
+package load
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// inParallel runs the packages on several connections that share one snapshot.
+// Their rows are visible only once they commit, so the owner, which activates
+// them, holds the load's lock at READ COMMITTED and reads no source.
+func (j *job) inParallel(ctx context.Context) error {
+	if err := j.begin(ctx, j.owner, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED", "lock"); err != nil {
+		return err
+	}
+	leader, err := acquire(ctx, j.pool, j.Name)
+	if err != nil {
+		return err
+	}
+	idle, err := j.lead(ctx, leader)
+	leader.release(ctx)
+	switch {
+	case err != nil:
+		return err
+	case idle:
+		return j.steps(ctx, j.owner, "close", "commit")
+	}
+	return j.steps(ctx, j.owner, "activate", "close", "commit")
+}
+
+// begin starts a transaction of the request. Its snapshot comes after setup and the locks.
+func (j *job) begin(ctx context.Context, s *session, setup string, locks ...string) error {
+	if err := s.run(ctx, j.script, "begin"); err != nil {
+		return err
+	}
+	if err := s.exec(ctx, setup); err != nil {
+		return err
+	}
+	if err := s.run(ctx, j.script, locks...); err != nil {
+		return err
+	}
+	return j.join(ctx, s)
+}
+
+// commit commits for a worker, provided that the owner still has the lock. If it
+// has not, the work tables may already belong to another request.
+func (j *job) commit(ctx context.Context, s *session) error {
+	j.mutex.Lock()
+	err := j.owner.exec(ctx, "SELECT")
+	j.mutex.Unlock()
+	if err != nil {
+		return err
+	}
+	return s.exec(ctx, "COMMIT")
+}
+
+// apart runs a step in a transaction of its own.
+func (j *job) apart(ctx context.Context, s *session, step string) error {
+	if len(j.script.Step(step)) == 0 {
+		return nil
+	}
+	if err := j.begin(ctx, s, ""); err != nil {
+		return err
+	}
+	if err := j.steps(ctx, s, step); err != nil {
+		return err
+	}
+	return j.commit(ctx, s)
+}
+
+// lead does all that precedes activation, as the first worker.
+func (j *job) lead(ctx context.Context, s *session) (idle bool, err error) {
+	if err = j.apart(ctx, s, "prepare"); err != nil {
+		return false, err
+	}
+	if err = j.begin(ctx, s, "", "read"); err != nil {
+		return false, err
+	}
+	if err = j.open(ctx, s); err != nil {
+		return false, err
+	}
+	if idle = s.is("idle"); !idle {
+		if err = j.share(ctx, s); err != nil {
+			return false, err
+		}
+	}
+	if err = j.commit(ctx, s); err != nil {
+		return false, err
+	}
+	return idle, j.apart(ctx, s, "combine")
+}
+
+// share works on the packages with as many other connections as can be had.
+func (j *job) share(ctx context.Context, leader *session) error {
+	packages, err := j.findPackages(ctx, leader, true)
+	if err != nil {
+		return err
+	}
+	if err := leader.exec(ctx, "SELECT pg_export_snapshot() AS snapshot"); err != nil {
+		return err
+	}
+	snapshot := leader.variables["snapshot"]
+	group, ctx := errgroup.WithContext(ctx)
+	recruiting, stopRecruiting := context.WithCancel(ctx)
+	group.Go(func() error {
+		defer stopRecruiting()
+		return j.work(ctx, leader, 1, packages)
+	})
+	for worker := 2; worker <= min(cap(j.slots), int(packages.count)); worker++ {
+		group.Go(func() error {
+			s, unavailable := acquire(recruiting, j.pool, j.Name)
+			if unavailable != nil {
+				return nil //nolint:nilerr // The others do its share.
+			}
+			defer s.release(ctx)
+			return j.assist(ctx, s, worker, snapshot, packages)
+		})
+	}
+	err = group.Wait()
+	slices.SortFunc(j.Packages, func(a, b Package) int { return cmp.Compare(a.Number, b.Number) })
+	return err
+}
+
+func (j *job) assist(ctx context.Context, s *session, worker int, snapshot string, packages *queue) error {
+	// A worker can queue behind DDL that is waiting for the leader. It then leaves the work to it.
+	err := j.begin(ctx, s, "SET TRANSACTION SNAPSHOT '"+snapshot+"'; SET LOCAL lock_timeout = '1s'", "read")
+	if sqlState(err) == "55P03" || err == nil && packages.empty() {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	// The snapshot is older than the leader's units, so each worker finds them again.
+	if err := s.run(ctx, j.script, "changes", "units"); err != nil {
+		return err
+	}
+	if err := j.work(ctx, s, worker, packages); err != nil {
+		return err
+	}
+	return j.commit(ctx, s)
+}

@@ -1,0 +1,101 @@
+// Package load runs what the generator wrote. A service can import it:
+//
+//	project, err := load.Open(os.DirFS("gen"))
+//	load.Configure(poolConfig, project, options)
+//	requests, err := load.Run(ctx, pool, project, options)
+//
+// A request runs the steps of a load's script, the same that psql would. This
+// package only chooses the connection for each, and never asks for the strategy.
+package load
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/penstock-sql/penstock/runtime/manifest"
+	"github.com/penstock-sql/penstock/runtime/script"
+)
+
+const (
+	defaultWorkers = 4
+	// loadKey holds, in a connection's custom data, the load that is using it.
+	loadKey = "penstock.load"
+)
+
+// Project is an opened gen/ folder.
+type Project struct {
+	Manifest manifest.Manifest
+	files    map[string]string
+}
+
+// Open reads a gen/ folder, and refuses one that differs from what was generated.
+func Open(gen fs.FS) (*Project, error) {
+	refuse := func(path, fault string) error {
+		return &UsageError{fmt.Sprintf("gen/%s %s; run `penstock generate`", path, fault)}
+	}
+	read := func(path string) (string, error) {
+		content, err := fs.ReadFile(gen, path)
+		if errors.Is(err, fs.ErrNotExist) {
+			err = refuse(path, "is missing")
+		}
+		return manifest.Clean(content), err
+	}
+	index, err := read(manifest.FileName)
+	if err != nil {
+		return nil, err
+	}
+	p := &Project{files: map[string]string{}}
+	if err := json.Unmarshal([]byte(index), &p.Manifest); err != nil {
+		return nil, refuse(manifest.FileName, "is damaged")
+	}
+	if p.Manifest.Format != manifest.Format {
+		return nil, refuse(manifest.FileName, "was written by another version of Penstock")
+	}
+	for _, path := range slices.Sorted(maps.Keys(p.Manifest.Files)) {
+		if p.files[path], err = read(path); err != nil {
+			return nil, err
+		}
+		if manifest.Hash(p.files[path]) != p.Manifest.Files[path] {
+			return nil, refuse(path, "has been edited")
+		}
+	}
+	return p, nil
+}
+
+func (p *Project) script(path string) (*script.Script, error) {
+	text, found := p.files[path]
+	if !found {
+		return nil, fmt.Errorf("gen/%s is not in the manifest; run `penstock generate`", path)
+	}
+	return script.Parse(text)
+}
+
+func (p *Project) workers(o Options) int {
+	return cmp.Or(o.Workers, p.Manifest.Workers, defaultWorkers)
+}
+
+// Configure fits a pool to a run: enough connections, the server's notices, and
+// cancellation that reaches the server. Run also works with any other pool.
+func Configure(config *pgxpool.Config, p *Project, o Options) {
+	// A parallel request holds its lock on a connection of its own.
+	config.MaxConns = int32(2 * p.workers(o)) //nolint:gosec // Workers are far below 2³⁰.
+	config.ConnConfig.RuntimeParams["client_encoding"] = "UTF8"
+	config.ConnConfig.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
+		return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: 5 * time.Second}
+	}
+	config.ConnConfig.OnNotice = func(conn *pgconn.PgConn, notice *pgconn.Notice) {
+		if name, _ := conn.CustomData()[loadKey].(string); o.Observe != nil && notice.Routine == "exec_stmt_raise" {
+			o.Observe(Progress{Load: name, Notice: notice.Message})
+		}
+	}
+}

@@ -1,0 +1,161 @@
+package load
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/penstock-sql/penstock/runtime/manifest"
+)
+
+// runner is what the requests of one run share.
+type runner struct {
+	pool    *pgxpool.Pool
+	project *Project
+	options Options
+	mode    mode
+	loads   []*manifest.Load
+	// slots has room for as many packages as may run at once.
+	slots chan struct{}
+	// deployed is what the database held when the run began.
+	deployed  map[string]deployed
+	installed bool
+	// early holds the outcome for each load that was deployed before any ran.
+	early map[string]error
+}
+
+// deployed is a row of penstock.load.
+type deployed struct {
+	Name, Definition, Target string
+	Loaded, Skipped          bool
+}
+
+func newRunner(ctx context.Context, pool *pgxpool.Pool, p *Project, o Options) (r *runner, err error) {
+	r = &runner{pool: pool, project: p, options: o, slots: make(chan struct{}, max(p.workers(o), 1)), early: map[string]error{}}
+	if r.loads, err = p.Select(o.Loads); err != nil {
+		return nil, err
+	}
+	if r.mode, err = chooseMode(o, r.loads); err != nil {
+		return nil, err
+	}
+	var version string
+	version, r.deployed, err = survey(ctx, pool)
+	r.installed = version == p.Manifest.Functions
+	return r, err
+}
+
+// survey returns the version of Penstock's schema and the deployed loads. It
+// reads only columns that every version has.
+func survey(ctx context.Context, pool *pgxpool.Pool) (version string, loads map[string]deployed, err error) {
+	var list []deployed
+	err = pool.QueryRow(ctx, `SELECT coalesce(obj_description('penstock.migration'::regclass, 'pg_class'), ''), coalesce(json_agg(l), '[]')
+		FROM (SELECT name, definition, target, pointer IS NOT NULL AS loaded, skipped FROM penstock.load) l`,
+		pgx.QueryExecModeExec).Scan(&version, &list)
+	switch sqlState(err) {
+	case "42P01", "3F000": // nothing is installed
+		err = nil
+	case "42501":
+		var owner, user string
+		if pool.QueryRow(ctx, `SELECT nspowner::regrole::text, quote_ident(current_user) FROM pg_namespace WHERE nspname = 'penstock'`,
+			pgx.QueryExecModeExec).Scan(&owner, &user) == nil {
+			err = fmt.Errorf("schema penstock belongs to %s; to share it: GRANT %[1]s TO %s", owner, user)
+		}
+	}
+	loads = map[string]deployed{}
+	for _, load := range list {
+		loads[load.Name] = load
+	}
+	return version, loads, err
+}
+
+func (r *runner) changed(load *manifest.Load) bool {
+	found, exists := r.deployed[load.Name]
+	return exists && found.Definition != load.Definition
+}
+
+// Run brings the loads up to date: in full the first time, and by delta after.
+// It deploys a new load, and refuses a changed one. The error says how many
+// requests did not finish; each holds its own cause.
+func Run(ctx context.Context, pool *pgxpool.Pool, p *Project, o Options) ([]Request, error) {
+	r, err := newRunner(ctx, pool, p, o)
+	if err != nil {
+		return nil, err
+	}
+	var changed []string
+	for _, load := range r.loads {
+		if r.changed(load) {
+			changed = append(changed, load.Name)
+		}
+	}
+	if changed != nil {
+		return nil, &UsageError{fmt.Sprintf("the definition of %s has changed; run `penstock deploy` to rebuild", strings.Join(changed, ", "))}
+	}
+	if err := r.prepare(ctx); err != nil {
+		return nil, err
+	}
+	return r.each(ctx, func(ctx context.Context, load *manifest.Load) Request {
+		if o.Full || !r.deployed[load.Name].Loaded && r.mode.placement < skipping {
+			return r.request(ctx, load, Full)
+		}
+		return r.request(ctx, load, Delta)
+	})
+}
+
+// prepare installs Penstock's schema, and deploys the new loads whose sources
+// exist. Widening a shadow table would wait for a load that is reading it.
+func (r *runner) prepare(ctx context.Context) error {
+	if !r.installed {
+		if err := r.runScript(ctx, "", manifest.InstallFile, "install"); err != nil {
+			return err
+		}
+	}
+	for _, load := range r.loads {
+		if _, exists := r.deployed[load.Name]; (!exists || r.changed(load)) && len(load.Needs) == 0 {
+			r.early[load.Name] = r.runScript(ctx, load.Name, load.Path(manifest.Deploy), deploySteps...)
+		}
+	}
+	return nil
+}
+
+var deploySteps = []string{"deploy", "capture"}
+
+func (r *runner) runScript(ctx context.Context, load, path string, steps ...string) error {
+	parsed, err := r.project.script(path)
+	if err != nil {
+		return err
+	}
+	s, err := acquire(ctx, r.pool, load)
+	if err != nil {
+		return err
+	}
+	defer s.release(ctx)
+	return s.run(ctx, parsed, steps...)
+}
+
+// each runs the loads in dependency order, and independent ones side by side.
+func (r *runner) each(ctx context.Context, run func(context.Context, *manifest.Load) Request) ([]Request, error) {
+	width := min(cap(r.slots), int(r.pool.Stat().MaxConns())/2)
+	requests := schedule(ctx, r.loads, width, run, func(skipped Request) { r.observe(Progress{Load: skipped.Name, Finished: &skipped}) })
+	unfinished := 0
+	for _, request := range requests {
+		if request.State != Done {
+			unfinished++
+		}
+	}
+	switch {
+	case unfinished == 0:
+		return requests, nil
+	case ctx.Err() != nil:
+		return requests, context.Cause(ctx)
+	}
+	return requests, fmt.Errorf("%d of %d loads did not finish", unfinished, len(requests))
+}
+
+func (r *runner) observe(progress Progress) {
+	if r.options.Observe != nil {
+		r.options.Observe(progress)
+	}
+}

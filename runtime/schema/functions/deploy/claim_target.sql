@@ -1,0 +1,39 @@
+-- True means that the load's target must be created. A table that is there
+-- already must be one that Penstock made for this load: the recorded one, or one
+-- that still has the comment it was made with.
+CREATE OR REPLACE FUNCTION penstock.claim_target(load text, schema name, mark text) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  l CONSTANT penstock.load := l FROM penstock.load l WHERE name = $1;
+  rival CONSTANT text := min(name) FROM penstock.load WHERE target = l.target AND name <> $1;
+  present regclass;
+BEGIN
+  IF rival IS NOT NULL THEN
+    RAISE duplicate_table USING MESSAGE = format('%s is the target of load %s', l.target, rival),
+      HINT = format('Choose another target, or run penstock remove %s --drop-targets.', rival);
+  END IF;
+  IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = schema) THEN
+    PERFORM pg_advisory_xact_lock(1886613099, -1); -- another load may be making it too
+    IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = schema) THEN
+      IF NOT has_database_privilege(current_database(), 'CREATE') THEN
+        RAISE insufficient_privilege USING MESSAGE = format('%I may not create schema %I', current_user, schema),
+          HINT = format('GRANT CREATE ON DATABASE %I TO %I;', current_database(), current_user);
+      END IF;
+      EXECUTE format('CREATE SCHEMA %I', schema);
+    END IF;
+  END IF;
+  IF NOT (has_schema_privilege(schema, 'CREATE') AND has_schema_privilege(schema, 'USAGE')) THEN
+    RAISE insufficient_privilege USING MESSAGE = format('%I may not create tables in schema %I', current_user, schema),
+      HINT = format('GRANT USAGE, CREATE ON SCHEMA %I TO %I;', schema, current_user);
+  END IF;
+
+  present := to_regclass(l.target);
+  IF present IS DISTINCT FROM l.target_table AND present IS NOT NULL THEN
+    IF obj_description(present, 'pg_class') IS DISTINCT FROM mark THEN
+      RAISE duplicate_table USING MESSAGE = format('%s exists, and Penstock did not create it for this load', l.target),
+        HINT = 'Rename or drop that table, or give the load another target.';
+    END IF;
+    UPDATE penstock.load SET target_table = present WHERE name = $1;
+  END IF;
+  RETURN present IS NULL;
+END $$;

@@ -1,0 +1,31 @@
+-- Removes a load with its work tables, its log and the capture that only it needs.
+-- Returns whether it dropped the target, which it does only to one that it made.
+CREATE OR REPLACE FUNCTION penstock.remove_load(load text, drop_target boolean) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  l penstock.load;
+  reader text;
+BEGIN
+  PERFORM pg_advisory_xact_lock(1886613101, hashtext(load));
+  SELECT * INTO STRICT l FROM penstock.load WHERE name = $1;
+  IF to_regclass(l.work_tables[1]) IS NOT NULL THEN
+    EXECUTE format('LOCK %s IN EXCLUSIVE MODE', l.work_tables[1]);
+  END IF;
+  SELECT * INTO STRICT l FROM penstock.load WHERE name = $1;
+  drop_target := coalesce(drop_target AND l.target_table = to_regclass(l.target), false);
+  reader := min(c.load) FROM penstock.consumer c WHERE c.source = l.target;
+  IF drop_target AND reader IS NOT NULL THEN
+    RAISE dependent_objects_still_exist USING MESSAGE = format('load %s reads %s', reader, l.target), HINT = 'Remove that load first.';
+  END IF;
+
+  PERFORM penstock.release_sources(load, '{}');
+  CALL penstock.drop_tables(l.work_tables);
+  IF drop_target THEN
+    PERFORM penstock.lock_politely(ARRAY[l.target_table], ARRAY['ACCESS EXCLUSIVE']);
+    CALL penstock.drop_tables(ARRAY[l.target]);
+  END IF;
+  WITH gone AS (DELETE FROM penstock.request r WHERE r.load = $1 RETURNING id)
+  DELETE FROM penstock.package WHERE request IN (TABLE gone);
+  DELETE FROM penstock.load WHERE name = $1;
+  RETURN drop_target;
+END $$;
