@@ -45,6 +45,7 @@ func parse() *template.Template {
 		"comment":    func(text string) string { return lineBreaks.ReplaceAllString(text, " ") },
 		"indent":     func(width int, sql string) string { return query.Indent(sql, strings.Repeat(" ", width)) },
 		"join":       func(separator string, list []string) string { return strings.Join(list, separator) },
+		"allOf":      query.And,
 		"of":         qualified,
 		"objectName": ObjectName,
 		"include":    func(name string, data any) (string, error) { return render(all, name, data) },

@@ -15,9 +15,9 @@ func selectFrom(list, from string, conditions ...string) string {
 		clauses = append(clauses, "FROM "+from)
 	}
 	if len(conditions) > 0 {
-		clauses = append(clauses, "WHERE "+strings.Join(conditions, "\n  AND "))
+		clauses = append(clauses, "WHERE "+query.And(conditions))
 	}
-	if line := strings.Join(clauses, " "); len(line) < 70 && !strings.Contains(line, "\n") {
+	if line := strings.Join(clauses, " "); len(line) < 100 && !strings.Contains(line, "\n") {
 		return line
 	}
 	return strings.Join(clauses, "\n")

@@ -64,7 +64,7 @@ func (e Edits) Rows(q *Query, list string) string {
 		conditions = slices.Concat([]string{e.where(q)}, conditions)
 	}
 	if len(conditions) > 0 {
-		sql += "\nWHERE " + strings.Join(conditions, "\n  AND ")
+		sql += "\nWHERE " + And(conditions)
 	}
 	return sql
 }
@@ -81,15 +81,15 @@ func (e Edits) holes(q *Query) (holes []hole) {
 	if !e.Verbatim && !q.with.empty() {
 		holes = append(holes, hole{q.with, ""})
 	}
-	switch added := strings.Join(e.Where[q], "\n  AND "); {
+	switch added := andEach(e.Where[q]); {
 	case added == "":
 	case q.where.empty():
-		holes = append(holes, hole{q.afterFrom, "\nWHERE " + added})
+		holes = append(holes, hole{q.afterFrom, "\nWHERE " + And(e.Where[q])})
 	case q.whereIsOr:
 		holes = append(holes, hole{span{q.where.source, q.where.start, q.where.start}, "("},
-			hole{span{q.where.source, q.where.end, q.where.end}, ")\n  AND " + added})
+			hole{span{q.where.source, q.where.end, q.where.end}, ")" + added})
 	default:
-		holes = append(holes, hole{span{q.where.source, q.where.end, q.where.end}, "\n  AND " + added})
+		holes = append(holes, hole{span{q.where.source, q.where.end, q.where.end}, added})
 	}
 	for _, branch := range q.Branches {
 		if text, replaced := e.Branches[branch]; replaced {
@@ -174,4 +174,15 @@ func Idents(names []string) string {
 		quoted[i] = Ident(name)
 	}
 	return strings.Join(quoted, ", ")
+}
+
+// And prints conditions, each on a line of its own.
+func And(conditions []string) string { return conditions[0] + andEach(conditions[1:]) }
+
+func andEach(conditions []string) string {
+	var text strings.Builder
+	for _, condition := range conditions {
+		text.WriteString("\n  AND " + Indent(condition, "  "))
+	}
+	return text.String()
 }

@@ -76,7 +76,7 @@ func Indent(sql, prefix string) string {
 
 // Subquery puts a query in parentheses, on lines of its own unless it is short.
 func Subquery(sql string) string {
-	if len(sql) < 70 && !strings.Contains(sql, "\n") && !strings.Contains(sql, "--") {
+	if len(sql) < 100 && !strings.Contains(sql, "\n") && !strings.Contains(sql, "--") {
 		return "(" + sql + ")"
 	}
 	return "(\n  " + Indent(sql, "  ") + "\n)"

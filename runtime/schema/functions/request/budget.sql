@@ -29,5 +29,6 @@ END $$;
 
 -- Whether a delta of so many units gives way to a rebuild.
 CREATE OR REPLACE FUNCTION penstock.over_budget(units bigint) RETURNS boolean
-LANGUAGE sql STABLE
-RETURN coalesce(penstock.budget() = 0 OR units > nullif(current_setting('penstock.group_budget', true), '')::bigint, false);
+LANGUAGE sql STABLE AS $$
+  SELECT coalesce(penstock.budget() = 0 OR units > nullif(current_setting('penstock.group_budget', true), '')::bigint, false)
+$$;

@@ -30,10 +30,10 @@ BEGIN
 
   request := penstock.request_id();
   IF request IS NULL THEN
-    INSERT INTO penstock.request (load, kind, mode) VALUES (load, kind, 'script_sync') RETURNING id INTO request;
+    INSERT INTO penstock.request AS r (load, kind, mode) VALUES (load, kind, 'script_sync') RETURNING id INTO request;
     CALL penstock.join_request(request);
   END IF;
-  UPDATE penstock.request
+  UPDATE penstock.request r
   SET snapshot = pg_current_snapshot(), read_at = clock_timestamp(), fingerprint = found_now.fingerprint, watermark = l.next_watermark
   WHERE id = request;
   CALL penstock.begin_package(1, 1, 0, NULL);
