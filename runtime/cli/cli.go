@@ -66,7 +66,7 @@ func Main(args []string, program Program) int {
 		kong.BindFor(ctx),
 	)
 	session := &Session{program: program, report: map[string]any{}}
-	invocation, err := parser.Parse(args)
+	invocation, err := parser.Parse(shieldPsqlArgs(args))
 	session.Flags = commands.Flags
 	if err != nil {
 		// Parsing may have stopped short of the flag.
@@ -109,7 +109,8 @@ type plannedCommand struct {
 	Args []string `arg:"" optional:""`
 }
 
-func (plannedCommand) Run(invocation *kong.Context) error {
+func (c *plannedCommand) Run(invocation *kong.Context, s *Session) error {
+	s.takeFlags(c.Args) // the refusal honours --json
 	command := invocation.Selected()
 	for _, arg := range invocation.Args {
 		if slices.Contains(command.Aliases, arg) {

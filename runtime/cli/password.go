@@ -21,6 +21,10 @@ func parseDatabase(address string) (*pgxpool.Config, error) {
 	if hasAmbiguousUser(address) {
 		return nil, Usagef("the database URL is malformed: it is unclear where the password ends\n%s", hint)
 	}
+	// pgx would take all before a foreign URL's first = for a setting's name, and send it.
+	if _, _, isURL := cutScheme(address); !isURL && !regexp.MustCompile(`^\s*([\w.]+\s*=|$)`).MatchString(address) {
+		return nil, Usagef("the database URL is malformed: it does not begin with postgres://\n%s", hint)
+	}
 	config, err := pgxpool.ParseConfig(address)
 	if err == nil {
 		return config, nil

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -21,7 +22,7 @@ func (psqlCommand) Help() string {
 }
 
 func (c *psqlCommand) Run(ctx context.Context, s *Session) error {
-	args := s.takeFlags(c.Args)
+	args := s.takeFlags(c.Args[min(1, len(c.Args)):]) // less the shield
 	if err := s.checkFlags(); err != nil {
 		return err
 	}
@@ -38,11 +39,30 @@ func (c *psqlCommand) Run(ctx context.Context, s *Session) error {
 	return await(psql)
 }
 
+// shieldPsqlArgs puts -- after the command psql, or kong would take -Atc apart
+// and -h for its own.
+func shieldPsqlArgs(args []string) []string {
+	command := 0
+	for ; command < len(args) && strings.HasPrefix(args[command], "-"); command++ {
+		if takesValue(args[command]) {
+			command++
+		}
+	}
+	if command >= len(args) || args[command] != "psql" || slices.Equal(args[command+1:], []string{"--help"}) {
+		return args
+	}
+	return slices.Insert(slices.Clone(args), command+1, "--")
+}
+
+func takesValue(flag string) bool {
+	return slices.Contains([]string{"-C", "--directory", "--database", "--env"}, flag)
+}
+
 // takeFlags removes Penstock's flags from among psql's, where kong no longer looks.
 func (s *Session) takeFlags(args []string) (rest []string) {
 	for i := 0; i < len(args); i++ {
 		name, value, joined := strings.Cut(args[i], "=")
-		if !joined && (name == "-C" || name == "--directory" || name == "--database" || name == "--env") && i+1 < len(args) {
+		if !joined && takesValue(name) && i+1 < len(args) {
 			i++
 			value = args[i]
 		}
