@@ -32,7 +32,7 @@ func read(ctx context.Context, pool *pgxpool.Pool, query func(pgx.Tx) error) err
 		case err != nil:
 			return err
 		case !allowed:
-			return fmt.Errorf("%s may not read schema penstock; it needs: GRANT %s TO %[1]s;", user, owner) //nolint:staticcheck // ends in SQL
+			return fmt.Errorf("%s may not read schema penstock; it needs: GRANT %s TO %[1]s;", user, owner)
 		}
 		return query(tx)
 	})
