@@ -17,7 +17,8 @@ import (
 type timing struct {
 	wall time.Duration
 	// cpu counts the command and the server together.
-	cpu       time.Duration
+	cpu time.Duration
+	// peakBytes is an upper bound: on Linux a child starts from its parent's figure.
 	peakBytes int64
 }
 
