@@ -140,14 +140,18 @@ func (d *Deriver) unitsDelta(polled func(columns, outputs []string) []string, wh
 			delta.Reason += "; it is not sums because " + whyNotSums
 		}
 	}
-	terms := d.touched(root, delta.Unit)
+	terms, recompute := d.fromImages(delta.Unit)
+	if terms == nil {
+		terms = d.touched(root, delta.Unit)
+		recompute = func(units set) string { return d.restrict(root, delta.Unit, units, query.Edits{}) }
+	}
 	if d.Polled != nil {
 		terms = append(terms, polled(d.polledKey(delta), names)...)
 	}
 	delta.Units = d.units(names, terms)
-	delta.Recompute = d.restrict(root, delta.Unit, delta.Units.inPackage(), query.Edits{})
+	delta.Recompute = recompute(delta.Units.inPackage())
 	// The bounds of a package exist only where the load is deployed.
-	d.checkColumns(d.restrict(root, delta.Unit, delta.Units.set(), query.Edits{}))
+	d.checkColumns(recompute(delta.Units.set()))
 	delta.Stale = d.stale(delta)
 	return delta
 }
@@ -160,7 +164,7 @@ func (d *Deriver) checkColumns(sql string) {
 
 // stale finds the target's rows in the units.
 func (d *Deriver) stale(delta *Delta) [][]string {
-	f := filter{set: delta.Units.set()}
+	f := filter{set: delta.Units.inOrder()}
 	for _, out := range delta.Unit {
 		f.tests = append(f.tests, test{
 			sql: query.Ident(d.Columns[out].Name), column: d.Columns[out], nullable: !d.notNull(d.Model.Root, out),

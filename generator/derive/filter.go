@@ -14,10 +14,12 @@ type set struct {
 	values []string
 	// columns is nil for the values of a join, which NULL never matches.
 	columns []query.Column
+	// whole, if set, is a better way to select all the values.
+	whole string
 }
 
 func (s set) pick(indexes []int) set {
-	s.values = pick(s.values, indexes)
+	s.values, s.whole = pick(s.values, indexes), ""
 	if s.columns != nil {
 		s.columns = pick(s.columns, indexes)
 	}
@@ -45,7 +47,11 @@ func (f filter) passes() [][]string {
 		}
 		return row(tests) + " IN " + query.Subquery(selectFrom(commas(values), f.set.from, slices.Concat(f.set.where, conditions)...))
 	}
-	passes := [][]string{{in(each(f.tests, func(t test) string { return t.sql }), f.set.values)}}
+	sought := each(f.tests, func(t test) string { return t.sql })
+	passes := [][]string{{in(sought, f.set.values)}}
+	if f.set.whole != "" && len(sought) > 0 {
+		passes[0][0] = row(sought) + " IN " + query.Subquery(f.set.whole)
+	}
 	nullable := keep(upTo(len(f.tests)), func(i int) bool { return f.tests[i].nullable && f.set.columns != nil })
 	if len(nullable) == 0 {
 		return passes

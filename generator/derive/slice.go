@@ -140,20 +140,26 @@ func (d *Deriver) anchors(a *arm) (anchors []*query.Expr) {
 
 // sliceTable gives a driving table's images, and its unchanged rows that other changes reach.
 func (d *Deriver) sliceTable(driver *query.Item, found []reached) func(state) string {
-	changes := d.capturedChanges(driver.Table)
-	var unchanged []string
-	if len(found) > 0 {
-		names := columnNames(changes.Columns)
-		list := func(query.Edits) string {
-			return commas(qualify(query.Ident(driver.Unique), slices.Concat([]string{"tableoid", "ctid"}, d.namesIn(driver))))
-		}
-		terms := each(found, func(r reached) string { return d.print(r, list) })
-		once := selectFrom("DISTINCT ON (tableoid, ctid) "+query.Idents(names),
-			derived(unionAll(terms), "reached", slices.Concat([]string{"tableoid", "ctid"}, names)))
-		purpose := "The unchanged rows of " + driver.Table.Name.String() + " that other changes can affect."
-		unchanged = []string{d.stash("reached", purpose, names, d.withoutNewImages(changes, once)).rows()}
-	}
+	changes, unchanged := d.capturedChanges(driver.Table), d.unchangedRows(driver, found)
 	return func(s state) string { return unionAll(append(slices.Clip(unchanged), changes.images(s))) }
+}
+
+// unchangedRows stashes the reached rows that are not new images, and returns the
+// SELECT that reads them, unless nothing can reach any.
+func (d *Deriver) unchangedRows(driver *query.Item, found []reached) []string {
+	if len(found) == 0 {
+		return nil
+	}
+	changes := d.capturedChanges(driver.Table)
+	names := columnNames(changes.Columns)
+	list := func(query.Edits) string {
+		return commas(qualify(query.Ident(driver.Unique), slices.Concat([]string{"tableoid", "ctid"}, d.namesIn(driver))))
+	}
+	terms := each(found, func(r reached) string { return d.print(r, list) })
+	once := selectFrom("DISTINCT ON (tableoid, ctid) "+query.Idents(names),
+		derived(unionAll(terms), "reached", slices.Concat([]string{"tableoid", "ctid"}, names)))
+	purpose := "The unchanged rows of " + driver.Table.Name.String() + " that other changes can affect."
+	return []string{d.stash("reached", purpose, names, d.withoutNewImages(changes, once)).rows()}
 }
 
 // namesIn lists a table's captured columns as an item knows them.

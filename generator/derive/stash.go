@@ -62,6 +62,15 @@ func (w *WorkTable) set() set {
 	return set{from: w.Name.String(), values: w.values(), columns: w.Columns}
 }
 
+// inOrder reads the units so that an index is searched from end to end, and the
+// planner knows that each comes once.
+func (s *Stash) inOrder() set {
+	order := commas(each(upTo(len(s.Columns)), func(i int) string { return strconv.Itoa(i + 1) }))
+	units := s.set()
+	units.whole = selectFrom("DISTINCT "+commas(s.values()), s.Name.String()) + " ORDER BY " + order
+	return units
+}
+
 func (s *Stash) inPackage() set {
 	units, number := s.set(), query.Ident(s.Number)
 	units.where = []string{number + " >= penstock.first_unit() AND " + number + " < penstock.end_unit()"}

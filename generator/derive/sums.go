@@ -158,7 +158,7 @@ func (d *Deriver) sumsDelta(t *totals) *Delta {
 	}
 	unit := columnNames(sums.Unit)
 	delta.Units = d.units(unit, []string{selectFrom(query.Idents(unit), sums.Parts.String())})
-	inState.set = delta.Units.set()
+	inState.set = delta.Units.inOrder()
 	sums.InUnits, delta.Stale = inState.passes(), d.stale(delta)
 	sums.Recall = d.recall(t, n, delta)
 	return delta

@@ -55,6 +55,7 @@ type Table struct {
 	// Unlogged is set for staging. Published is set for a logged work table, which a
 	// publication of all tables would refuse to change without a replica identity.
 	Unlogged, Published bool
+	FillFactor          int
 }
 
 // Index is an index that Penstock builds and keeps.

@@ -6,10 +6,16 @@ import (
 
 	"github.com/penstock-sql/penstock/generator/derive"
 	"github.com/penstock-sql/penstock/generator/query"
+	"github.com/penstock-sql/penstock/runtime/manifest"
 	"github.com/penstock-sql/penstock/templates"
 )
 
-const maxIndexColumns = 32
+const (
+	maxIndexColumns = 32
+	// A change to 1% of the source's rows updates about as many of a target's, but
+	// several times as many of its groups.
+	rowsFillFactor, groupsFillFactor = 96, 85
+)
 
 // planTables lays out the target and the work tables. wanted holds the user's indexes.
 func (b *planner) planTables(wanted [][]int) {
@@ -18,8 +24,11 @@ func (b *planner) planTables(wanted [][]int) {
 		unit = b.Delta.Unit
 	}
 	b.Table.Indexes = b.targetIndexes(unit, wanted)
+	if b.Table.FillFactor = rowsFillFactor; b.Strategy == manifest.Sums || b.Strategy == manifest.Groups {
+		b.Table.FillFactor = groupsFillFactor
+	}
 	b.Lock = b.workTable("lock")
-	b.Fresh = Table{Name: b.workTable("fresh"), Columns: b.Table.Columns, Indexes: b.Table.Indexes}
+	b.Fresh = Table{Name: b.workTable("fresh"), Columns: b.Table.Columns, Indexes: b.Table.Indexes, FillFactor: b.Table.FillFactor}
 	b.Stage = Table{Name: b.workTable("stage"), Columns: b.Table.Columns, Unlogged: true}
 	b.FullMerge, b.DeltaMerge = b.merge(b.Fresh), b.merge(b.Stage)
 	if b.Delta != nil {
@@ -44,7 +53,9 @@ func (b *planner) planDeltaTables() {
 	b.UnitNames = namesOf(units.Columns)
 	if sums := b.Sums; sums != nil {
 		stage(sums.Parts, sums.Columns)
-		b.WorkTables = append(b.WorkTables, Table{Name: sums.State, Columns: sums.Columns, Published: true, Indexes: b.finder("state_unit", sums.Unit)})
+		b.WorkTables = append(b.WorkTables, Table{
+			Name: sums.State, Columns: sums.Columns, Indexes: b.finder("state_unit", sums.Unit), Published: true, FillFactor: 100,
+		})
 	} else if b.PackageSize != nil && *b.PackageSize > 0 {
 		b.UnitIndex = &struct{ Name query.Name }{b.workTable("unit_numbers")}
 	}
