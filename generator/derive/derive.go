@@ -145,10 +145,14 @@ func (d *Deriver) unitsDelta(polled func(columns, outputs []string) []string, wh
 		terms = d.touched(root, delta.Unit)
 		recompute = func(units set) string { return d.restrict(root, delta.Unit, units, query.Edits{}) }
 	}
-	if d.Polled != nil {
-		terms = append(terms, polled(d.polledKey(delta), names)...)
+	if d.Polled == nil {
+		delta.Units = d.units(names, terms)
+	} else {
+		// Polling calls functions that exist only where the load is deployed.
+		key := d.polledKey(delta)
+		delta.Units = d.units(names, append(slices.Clip(terms), selectFrom(query.Idents(key), d.Polled.Name.String())))
+		delta.Units.SQL = distinct(names, append(terms, polled(key, names)...))
 	}
-	delta.Units = d.units(names, terms)
 	delta.Recompute = recompute(delta.Units.inPackage())
 	// The bounds of a package exist only where the load is deployed.
 	d.checkColumns(recompute(delta.Units.set()))

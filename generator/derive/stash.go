@@ -111,14 +111,17 @@ func (d *Deriver) stash(role, purpose string, names []string, sql string) *Stash
 // units numbers the distinct values of the terms. The order is the same in
 // every session that shares a snapshot, and suits an index.
 func (d *Deriver) units(names, terms []string) *Stash {
-	sql := selectFrom("DISTINCT *", derived(unionAll(terms), "touched", names))
-	if len(names) == 0 {
-		sql = "SELECT -- one unit: the whole target"
-	}
-	units := d.newStash("units", "", names, sql)
+	units := d.newStash("units", "", names, distinct(names, terms))
 	units.Number = FreeName("unit", names)
 	d.declare(units.Name, append(units.Stored(), query.Column{Name: units.Number, Type: "bigint"}))
 	return units
+}
+
+func distinct(names, terms []string) string {
+	if len(names) == 0 {
+		return "SELECT -- one unit: the whole target"
+	}
+	return selectFrom("DISTINCT *", derived(unionAll(terms), "touched", names))
 }
 
 // changesOf returns nil for the polled table.

@@ -18,9 +18,9 @@ type Sums struct {
 	// Groups and Classes name columns; Unit is the groups that the target shows.
 	Groups, Classes []string
 	Unit            []query.Column
-	// Full sums a package of the full load. Subtract and Add sum the slices.
-	Full          Split
-	Subtract, Add string
+	// Full sums a package of the full load. Change is the new slice less the old.
+	Full   Split
+	Change string
 	// Totals nets the parts. OfParts and OfTotals give the load's rows.
 	Totals, OfParts, OfTotals string
 	// InUnits is Delta.Stale for State.
@@ -28,12 +28,14 @@ type Sums struct {
 	// Recall, if set, selects the totals of the units from the target itself. State
 	// then holds only the groups of more than one class.
 	Recall string
+	// Direct, set with Recall, adds a part to its group's row where the class is the same.
+	Direct *Direct
 }
 
 // sumsNames holds the quoted names of the columns of parts.
 type sumsNames struct {
 	groups, keys, sums []string
-	rows               string
+	rows, sign         string
 	// classOf computes the keys that follow the groups.
 	classOf []string
 }
@@ -60,7 +62,7 @@ func (d *Deriver) nameSums(t *totals) sumsNames {
 			n.keys, n.classOf = append(n.keys, name("spelling")), append(n.classOf, "ROW("+n.groups[i]+`)::text COLLATE "C"`)
 		}
 	}
-	n.rows = name("row_count")
+	n.rows, n.sign = name("row_count"), name("sign")
 	for i, m := range t.measures {
 		m.name = name("sum_" + strconv.Itoa(i+1))
 		n.sums = append(n.sums, m.name)
@@ -79,18 +81,60 @@ func groupBy(list []string) string {
 	return "\nGROUP BY " + commas(list)
 }
 
-// partial sums the rows that the edits leave, by group and class.
-func (t *totals) partial(n sumsNames, sign string, edits ...query.Edits) string {
-	rows := each(edits, func(e query.Edits) string {
-		values := slices.Concat(each(t.groups, e.Expr), each(t.measures, func(m *measure) string { return m.sql(e) }))
-		return e.Rows(t.block, strings.Join(values, ",\n       "))
-	})
-	list := slices.Concat(n.groups, n.classOf, []string{sign + "count(*)"}, each(n.sums, func(sum string) string { return sign + "sum(" + sum + ")" }))
+// measured selects the groups and measures of the rows that the edits leave.
+func (t *totals) measured(e query.Edits, more ...string) string {
+	values := slices.Concat(each(t.groups, e.Expr), each(t.measures, func(m *measure) string { return m.sql(e) }), more)
+	return e.Rows(t.block, strings.Join(values, ",\n       "))
+}
+
+// byClass computes aggregates over measured rows, by group and class.
+func (n sumsNames) byClass(aggregates, rows []string, more ...string) string {
 	from := "(\n  " + query.Indent(unionAll(rows), "  ") + "\n  OFFSET 0 -- so that each value is computed once\n) AS measured"
-	if columns := slices.Concat(n.groups, n.sums); len(columns) > 0 {
+	if columns := slices.Concat(n.groups, n.sums, more); len(columns) > 0 {
 		from += " (" + commas(columns) + ")"
 	}
-	return selectFrom(commas(list), from) + groupBy(each(upTo(len(n.keys)), func(i int) string { return strconv.Itoa(i + 1) }))
+	return selectFrom(commas(slices.Concat(n.groups, n.classOf, aggregates)), from) +
+		groupBy(each(upTo(len(n.keys)), func(i int) string { return strconv.Itoa(i + 1) }))
+}
+
+func (t *totals) partial(n sumsNames, e query.Edits) string {
+	return n.byClass(append([]string{"count(*)"}, each(n.sums, func(sum string) string { return "sum(" + sum + ")" })...), []string{t.measured(e)})
+}
+
+// change sums the new slice less the old, and leaves out what cancels.
+func (d *Deriver) change(t *totals, n sumsNames) string {
+	var rows []string
+	for _, e := range d.sliceRows(t.block, before) {
+		rows = append(rows, d.oldRows(t, e)...)
+	}
+	for _, e := range d.sliceRows(t.block, after) {
+		rows = append(rows, t.measured(e, "1"))
+	}
+	aggregates := []string{"sum(" + n.sign + ")"}
+	for _, m := range t.measures {
+		aggregates = append(aggregates, "sum("+m.name+"::"+m.sumType+" * "+n.sign+")")
+	}
+	return n.byClass(aggregates, rows, n.sign) + "\nHAVING " + strings.Join(aggregates, " <> 0 OR ") + " <> 0"
+}
+
+// oldRows reads the joined tables as they are, and so with their statistics, for
+// as long as none of them has changed.
+func (d *Deriver) oldRows(t *totals, e query.Edits) []string {
+	var changed []string
+	noting, current := e, e
+	noting.Tables, current.Tables = func(table *query.Table) string {
+		if test := exists(d.capturedChanges(table).Name.String()); !slices.Contains(changed, test) {
+			changed = append(changed, test)
+		}
+		return e.Tables(table)
+	}, nil
+	if sql := t.measured(noting, "-1"); changed == nil {
+		return []string{sql}
+	}
+	return []string{
+		t.measured(withWhere(current, t.block, []string{"NOT " + anyOf(changed)}), "-1"),
+		t.measured(withWhere(e, t.block, []string{anyOf(changed)}), "-1"),
+	}
 }
 
 // output computes the load's rows from a table of partial sums.
@@ -127,17 +171,16 @@ func (d *Deriver) sumsDelta(t *totals) *Delta {
 	n := d.nameSums(t)
 	driver, pages := d.byPages(t.block)
 	sums := &Sums{
-		Parts: d.WorkTable("parts"), State: d.WorkTable("state"), Full: Split{SQL: t.partial(n, "", pages)},
-		Subtract: t.partial(n, "-", d.sliceRows(t.block, before)...), Add: t.partial(n, "", d.sliceRows(t.block, after)...),
+		Parts: d.WorkTable("parts"), State: d.WorkTable("state"), Full: Split{SQL: t.partial(n, pages)}, Change: d.change(t, n),
 	}
 	if driver != nil {
 		sums.Full.Driver = driver.Table
 	}
 	stored := slices.Concat(n.keys, []string{n.rows}, n.sums)
-	sums.Columns = d.describe("SELECT * FROM " + query.Subquery(t.partial(n, "", query.Edits{})) + " AS part (" + commas(stored) + ")")
+	sums.Columns = d.describe("SELECT * FROM " + query.Subquery(t.partial(n, query.Edits{})) + " AS part (" + commas(stored) + ")")
 	d.declare(sums.Parts, sums.Columns)
 	d.declare(sums.State, sums.Columns)
-	d.describe(unionOfAny([]string{sums.Subtract, sums.Add}))
+	d.describe(sums.Change)
 	names := columnNames(sums.Columns)
 	sums.Groups, sums.Classes = names[:len(n.groups)], names[len(n.groups):len(n.keys)]
 
@@ -160,34 +203,6 @@ func (d *Deriver) sumsDelta(t *totals) *Delta {
 	delta.Units = d.units(unit, []string{selectFrom(query.Idents(unit), sums.Parts.String())})
 	inState.set = delta.Units.inOrder()
 	sums.InUnits, delta.Stale = inState.passes(), d.stale(delta)
-	sums.Recall = d.recall(t, n, delta)
+	d.useTargetAsState(t, n, delta)
 	return delta
-}
-
-// recall reads totals from the target, where that shows all there is to know of
-// a group whose rows are of one class. It returns "" where it does not.
-func (d *Deriver) recall(t *totals, n sumsNames, delta *Delta) string {
-	q, sums := t.block, delta.Sums
-	shown := map[*measure]string{}
-	for out, x := range q.Outputs {
-		if x.IsAggregate() && x.Aggregates[0].Name != "avg" && t.holder == nil {
-			shown[t.calls[x.Aggregates[0]]] = "target." + query.Ident(d.Columns[out].Name)
-		}
-	}
-	measures := append([]*measure{nil}, t.measures...)
-	if q.Having != nil || len(t.groups) == 0 || len(sums.Unit) < len(t.groups) || !all(sums.Unit, func(c query.Column) bool { return c.Exact }) ||
-		!all(measures, func(m *measure) bool { return shown[m] != "" }) {
-		return ""
-	}
-	list := each(n.groups, func(group string) string { return "target." + group })
-	for _, m := range t.measures {
-		if m.class != "" {
-			list = append(list, fmt.Sprintf(m.class, shown[m]))
-		}
-	}
-	list = append(list, each(measures, func(m *measure) string { return shown[m] })...)
-	notInState := "NOT " + exists(sums.State.String()+" AS state", each(sums.Unit, func(c query.Column) string { return Equal("state", "target", c) })...)
-	return unionAll(each(delta.Stale, func(pass []string) string {
-		return selectFrom(commas(list), d.Target.String()+" AS target", append(slices.Clip(pass), notInState)...)
-	}))
 }
