@@ -74,6 +74,15 @@ func (d *Deriver) nameSums(t *totals) sumsNames {
 	return n
 }
 
+// order puts groups in the order of the target's key, so that a delta moves
+// through the index and the table from end to end.
+func (n sumsNames) order(owner string) string {
+	if len(n.groups) == 0 {
+		return ""
+	}
+	return "\nORDER BY " + commas(each(n.groups, func(group string) string { return owner + group }))
+}
+
 func groupBy(list []string) string {
 	if len(list) == 0 {
 		return ""
@@ -114,7 +123,7 @@ func (d *Deriver) change(t *totals, n sumsNames) string {
 	for _, m := range t.measures {
 		aggregates = append(aggregates, "sum("+m.name+"::"+m.sumType+" * "+n.sign+")")
 	}
-	return n.byClass(aggregates, rows, n.sign) + "\nHAVING " + strings.Join(aggregates, " <> 0 OR ") + " <> 0"
+	return n.byClass(aggregates, rows, n.sign) + "\nHAVING " + strings.Join(aggregates, " <> 0 OR ") + " <> 0" + n.order("")
 }
 
 // oldRows reads the joined tables as they are, and so with their statistics, for
@@ -162,7 +171,7 @@ func (d *Deriver) output(t *totals, n sumsNames, from string) string {
 		sql += "\nGROUP BY ()"
 	}
 	if t.holder == nil {
-		return sql
+		return sql + n.order("part.")
 	}
 	return withItem(query.Edits{}, t.holder, query.Subquery(sql)).Query(d.Model.Root)
 }
