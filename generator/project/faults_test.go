@@ -78,7 +78,7 @@ func TestFaultsInTheFolder(t *testing.T) {
 		{"penstock.yaml", "schema: pg_catalog", "reserved"},
 		{"penstock.yaml", "workers: 0", "from 1 to"},
 		{"penstock.yaml", `search_path: ["$user", public]`, "each role"},
-		{"penstock.yaml", "connections: {}", "not built yet"},
+		{"penstock.yaml", "environments: {}", "not built yet"},
 		{"penstock.yaml", "time_zone: UTC", "did you mean timezone?"},
 		{"jobs/purge.yaml", "kind: rewrite", "jobs/purge.yaml:1:1: jobs are not built yet"},
 		{"loads/sub/SALES.sql", "", "same name as loads/sales.sql"},

@@ -22,6 +22,7 @@ type role int
 const (
 	projectSettings role = iota
 	sourceSchema
+	otherSchema
 	loadQuery
 	loadSettings
 	job
@@ -76,6 +77,10 @@ func (r *reader) find(dir string) []definition {
 			files, _ := r.walk(file, 0)
 			for _, file := range files {
 				file.role = job
+				found = append(found, file)
+			}
+		default:
+			if file.role = otherSchema; connectionSchema.MatchString(strings.ToLower(file.path)) {
 				found = append(found, file)
 			}
 		}

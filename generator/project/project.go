@@ -29,7 +29,8 @@ type Project struct {
 	// Workers is 0 when unset.
 	Workers int
 	// SchemaFile is nil without schema.sql.
-	SchemaFile *diag.File
+	SchemaFile  *diag.File
+	Connections map[string]*Connection
 	// Loads are in order of name.
 	Loads []*Load
 	// Inputs equals what the function Inputs returns for the text that was read.
@@ -48,6 +49,14 @@ type Load struct {
 	// PackageSize is nil when unset.
 	PackageSize *int64
 	Capture     []Capture
+	// Source names the connection on which the SELECT runs; empty means the main database.
+	Source   Setting[string]
+	Group    []Setting[string]
+	Routines []Routine
+	Checks   []Check
+	// Hold is set by on_error: hold.
+	Hold      bool
+	MaxErrors int64
 }
 
 // Capture says how the changes to one source are found.

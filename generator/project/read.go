@@ -39,6 +39,8 @@ func Read(dir string) (*Project, diag.List) {
 			r.apply(file, r.projectSettings(project))
 		case sourceSchema:
 			project.SchemaFile = file
+		case otherSchema:
+			defer r.addConnectionSchema(project, found, file)
 		case loadQuery:
 			queries = append(queries, found)
 			sql[strings.ToLower(found.stem())] = file
@@ -92,12 +94,12 @@ func (r *reader) withoutRivals(definitions []definition) []definition {
 
 // addLoad checks the settings even of a load that cannot be added.
 func (r *reader) addLoad(project *Project, query definition, sql, settings *diag.File) {
-	load := &Load{Name: path.Base(query.stem()), SQL: sql}
+	load := &Load{Name: path.Base(query.stem()), SQL: sql, MaxErrors: defaultMaxErrors}
 	start := diag.Start(query.path)
 	load.Target = Setting[Table]{Table{project.Schema, load.Name}, start}
 	load.Strategy.At = start
 	r.apply(settings, r.loadSettings(load))
-	if !r.isLoadName(load.Name, start) || sql == nil {
+	if !r.isLoadName(load.Name, start) || !r.checkSource(project, load.Source) || sql == nil {
 		return
 	}
 	for _, other := range project.Loads {

@@ -72,7 +72,8 @@ capture: {SRC.sale: scan, store: {timestamp: changed_at}, src.timestamp: trigger
 			Name: "Bare", SQL: &diag.File{Path: "loads/Bare.sql", Text: "SELECT 1"},
 			Target: table{Value: project.Table{Schema: "dw", Name: "Bare"}},
 		}, {
-			Name: "fact", SQL: &diag.File{Path: "loads/fact.sql", Text: "SELECT 2"},
+			MaxErrors: defaultMaxErrors,
+			Name:      "fact", SQL: &diag.File{Path: "loads/fact.sql", Text: "SELECT 2"},
 			Target:      table{Value: project.Table{Schema: "Éte", Name: `A "b".c`}},
 			Key:         []word{{Value: "no"}, {Value: "007"}},
 			Indexes:     [][]word{{{Value: "Day"}, {Value: "store"}}, {{Value: "price"}}},

@@ -7,7 +7,11 @@ import (
 	"github.com/penstock-sql/penstock/runtime/manifest"
 )
 
-const maxWorkers = 1024
+const (
+	maxWorkers       = 1024
+	defaultMaxErrors = 100
+	mostErrors       = 1_000_000
+)
 
 // projectSettings reads penstock.yaml into project.
 func (r *reader) projectSettings(project *Project) settings {
@@ -27,7 +31,7 @@ func (r *reader) projectSettings(project *Project) settings {
 			workers, _ := r.number(v, 1, maxWorkers)
 			project.Workers = int(workers)
 		},
-		"connections":  nil,
+		"connections":  func(v *value) { project.Connections = r.connections(v) },
 		"environments": nil,
 	}
 }
@@ -71,14 +75,17 @@ func (r *reader) loadSettings(load *Load) settings {
 		"commit":         r.onlyDefault("commit", "request", "package"),
 		"materialize":    r.onlyDefault("materialize", "table", "view"),
 		"partition_by":   nil,
-		"semantic_group": nil,
-		"checks":         nil,
-		"on_error":       nil,
-		"max_errors":     nil,
-		"routine":        nil,
-		"source":         nil,
-		"extract_from":   nil,
-		"history":        nil,
+		"semantic_group": func(v *value) { load.Group = r.columns(v) },
+		"checks":         func(v *value) { load.Checks = r.checks(v) },
+		"on_error":       func(v *value) { load.Hold = choice(r, v, "stop", "hold") == "hold" },
+		"max_errors":     func(v *value) { load.MaxErrors, _ = r.number(v, 0, mostErrors) },
+		"routine":        func(v *value) { load.Routines = r.routines(v) },
+		"source": func(v *value) {
+			name, _ := r.text(v, "a connection's name")
+			load.Source = Setting[string]{name, v.at}
+		},
+		"extract_from": nil,
+		"history":      nil,
 	}
 }
 

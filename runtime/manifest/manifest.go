@@ -39,9 +39,40 @@ type Load struct {
 	Needs []string `json:"needs"`
 	// PackageSize is nil where the runtime chooses; 0 means one package.
 	PackageSize *int64 `json:"package_size,omitempty"`
+	// Connection names the database that the SELECT runs on; empty means the main one.
+	Connection string `json:"connection,omitempty"`
+	// Group holds the columns of the semantic group.
+	Group []string `json:"semantic_group,omitempty"`
+	// Routines run in order. The first gets rows of the columns in Selected.
+	Routines []Routine `json:"routines,omitempty"`
+	Selected []string  `json:"selected,omitempty"`
+	// Fixed holds the columns by which a delta finds a row, which no routine may change.
+	Fixed []string `json:"fixed,omitempty"`
 	// Definition changes when the load must be deployed again, and only then.
 	Definition string `json:"definition"`
 }
+
+// Routine is a step in Go.
+type Routine struct {
+	Kind RoutineKind `json:"kind"`
+	// Function is its name in package routines.
+	Function string `json:"function"`
+	// Columns are those of the rows that it passes on.
+	Columns []string `json:"columns"`
+}
+
+// RoutineKind says what a routine may do.
+type RoutineKind string
+
+// The kinds of routine.
+const (
+	// Start sees whole groups first, and may drop rows.
+	Start RoutineKind = "start"
+	// End sets columns, and may drop rows.
+	End RoutineKind = "end"
+	// Expert turns a group into any number of rows.
+	Expert RoutineKind = "expert"
+)
 
 // Strategy is how a load's delta finds its work.
 type Strategy string
@@ -63,6 +94,7 @@ const (
 	Full   Script = "full.sql"
 	Delta  Script = "delta.sql"
 	Verify Script = "verify.sql"
+	Debug  Script = "debug.sql"
 )
 
 // Path returns the slash path of the load's script from gen/.

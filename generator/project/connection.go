@@ -1,0 +1,83 @@
+package project
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/penstock-sql/penstock/generator/diag"
+)
+
+var (
+	// A connection's name is also part of a file's name and of a variable's.
+	connectionName   = regexp.MustCompile(`^[a-z][a-z0-9_]{0,62}$`)
+	connectionSchema = regexp.MustCompile(`^schema\.([a-z0-9_]+)\.sql$`)
+	variable         = regexp.MustCompile(`\$\{(\w+)\}`)
+)
+
+// Connection is a database besides the main one.
+type Connection struct {
+	// address may hold a password, so it is never printed.
+	address string
+	// SchemaFile is nil without schema.NAME.sql.
+	SchemaFile *diag.File
+}
+
+// Address returns the connection's URL with each ${VARIABLE} filled in.
+func (c *Connection) Address() (address string, err error) {
+	address = variable.ReplaceAllStringFunc(c.address, func(reference string) string {
+		name := variable.FindStringSubmatch(reference)[1]
+		if os.Getenv(name) == "" {
+			err = fmt.Errorf("the variable %s is not set", name)
+		}
+		return os.Getenv(name)
+	})
+	return address, err
+}
+
+func (r *reader) connections(v *value) map[string]*Connection {
+	connections := map[string]*Connection{}
+	r.named(v, "a connection's name", func(name Setting[string], v *value) {
+		// A fault quotes its line, which here may hold a password.
+		name.At.Source, v.at.Source = "", ""
+		if !connectionName.MatchString(name.Value) {
+			r.refuse(name.At, "a connection's name is made of lower-case letters, digits and _")
+		} else if address, ok := r.text(v, `a URL, or "${VARIABLE}" in quotes`); ok {
+			connections[name.Value] = &Connection{address: address}
+		}
+	})
+	return connections
+}
+
+func (r *reader) addConnectionSchema(project *Project, found definition, file *diag.File) {
+	name := connectionSchema.FindStringSubmatch(strings.ToLower(found.path))[1]
+	if connection := project.Connections[name]; connection != nil {
+		connection.SchemaFile = file
+	}
+}
+
+func (r *reader) checkSource(project *Project, source Setting[string]) bool {
+	known := source.Value == "" || project.Connections[source.Value] != nil
+	if !known {
+		hint := diag.DidYouMean(source.Value, slices.Sorted(maps.Keys(project.Connections)))
+		if hint == "" {
+			hint = "add it to penstock.yaml, under connections"
+		}
+		r.refuse(source.At, "no connection is named %s", source.Value).WithHint(hint)
+	}
+	return known
+}
+
+// Addresses returns a function that gives the URL of a connection of the project in dir.
+func Addresses(dir string) func(name string) (string, error) {
+	return func(name string) (string, error) {
+		project, _ := Read(dir)
+		if connection := project.Connections[name]; connection != nil {
+			return connection.Address()
+		}
+		return "", fmt.Errorf("penstock.yaml has no connection named %s", name)
+	}
+}
