@@ -17,10 +17,10 @@ import (
 	"github.com/penstock-sql/penstock/generator/catalog"
 	"github.com/penstock-sql/penstock/generator/diag"
 	"github.com/penstock-sql/penstock/generator/emit"
+	"github.com/penstock-sql/penstock/generator/gocode"
 	"github.com/penstock-sql/penstock/generator/plan"
 	"github.com/penstock-sql/penstock/generator/project"
 	"github.com/penstock-sql/penstock/generator/query"
-	"github.com/penstock-sql/penstock/runtime/localpg"
 	"github.com/penstock-sql/penstock/runtime/manifest"
 )
 
@@ -30,6 +30,8 @@ type Result struct {
 	Files map[string]string
 	// Loads are in dependency order.
 	Loads []Report
+	// GoLoads describes those that have routines.
+	GoLoads []gocode.Load
 }
 
 // Report is what generate says of a load.
@@ -50,19 +52,10 @@ func Generate(ctx context.Context, dir string, connect Connect) (_ *Result, err 
 		return nil, faults.Err()
 	}
 	c := &compiler{project: p, faults: faults, statements: map[string]*query.Statement{}, plans: map[string]*plan.Load{}}
-	if p.SchemaFile != nil {
-		server, err := localpg.Scratch(ctx, localpg.Options{})
-		if err != nil {
-			return nil, err
-		}
-		defer server.Stop() //nolint:errcheck // It also ends with this process.
-		connect = server.Connect
-	}
+	c.databases = &databases{project: p, connect: connect, open: map[string]*pgx.Conn{}}
+	defer c.databases.close()
 	c.parse()
-	if c.conn, err = connect(ctx); err == nil {
-		defer c.conn.Close(context.WithoutCancel(ctx))
-		err = c.planAll(ctx)
-	}
+	err = c.planAll(ctx)
 	if c.faults != nil {
 		return nil, c.faults.Err()
 	} else if err != nil {
@@ -72,6 +65,9 @@ func Generate(ctx context.Context, dir string, connect Connect) (_ *Result, err 
 	result := &Result{Loads: []Report{}}
 	for _, load := range c.ordered {
 		result.Loads = append(result.Loads, Report{load.Load, load.Advice, load.Warnings})
+		if load.Go != nil {
+			result.GoLoads = append(result.GoLoads, *load.Go)
+		}
 	}
 	result.Files, err = emit.Files(p, c.ordered)
 	return result, err
@@ -79,7 +75,7 @@ func Generate(ctx context.Context, dir string, connect Connect) (_ *Result, err 
 
 type compiler struct {
 	project    *project.Project
-	conn       *pgx.Conn
+	databases  *databases
 	statements map[string]*query.Statement
 	// plans holds nil for a load that has a fault, or reads one that has.
 	plans   map[string]*plan.Load
@@ -101,15 +97,6 @@ func (c *compiler) parse() {
 }
 
 func (c *compiler) planAll(ctx context.Context) error {
-	if file := c.project.SchemaFile; file != nil {
-		err := localpg.LoadSchema(ctx, c.conn, file.Text)
-		if fault := new(localpg.SchemaError); errors.As(err, &fault) {
-			c.faults = append(c.faults, file.At(fault.Offset).Errorf("%s", fault.Message))
-		}
-		if err != nil {
-			return err
-		}
-	}
 	for _, load := range c.project.Loads {
 		if _, err := c.plan(ctx, load); err != nil {
 			return err
@@ -118,15 +105,22 @@ func (c *compiler) planAll(ctx context.Context) error {
 	return nil
 }
 
-func (c *compiler) inSession(ctx context.Context, work func(*catalog.Session) error) error {
-	session, err := catalog.Begin(ctx, c.conn, c.project.SearchPath, c.project.TimeZone.Value)
+func (c *compiler) inSession(ctx context.Context, load *project.Load, work func(*catalog.Session) error) error {
+	conn, err := c.databases.get(ctx, load.Source.Value)
+	if fault := new(diag.Error); errors.As(err, &fault) {
+		c.faults = append(c.faults, fault)
+	}
+	if err != nil {
+		return err
+	}
+	session, err := catalog.Begin(ctx, conn, c.project.SearchPath, c.project.TimeZone.Value)
 	if refusal := new(pgconn.PgError); errors.As(err, &refusal) && refusal.Code == "22023" {
 		c.faults = append(c.faults, c.project.TimeZone.At.Errorf("PostgreSQL knows no time zone %q", c.project.TimeZone.Value))
 	}
 	if err != nil {
 		return err
 	}
-	return errors.Join(work(session), session.Close())
+	return errors.Join(explain(work(session), conn.Config()), session.Close())
 }
 
 // plan plans a load after those that it reads.
@@ -144,7 +138,7 @@ func (c *compiler) plan(ctx context.Context, load *project.Load) (planned *plan.
 	if ready, err := c.planNeeds(ctx, load, named); !ready {
 		return nil, err
 	}
-	err = c.inSession(ctx, func(session *catalog.Session) (err error) {
+	err = c.inSession(ctx, load, func(session *catalog.Session) (err error) {
 		if err = c.declare(session, named); err == nil {
 			planned, err = plan.Plan(c.project, load, c.statements[load.Name], session)
 		}
@@ -154,21 +148,34 @@ func (c *compiler) plan(ctx context.Context, load *project.Load) (planned *plan.
 		c.faults = append(c.faults, faults...)
 		return nil, nil
 	} else if err != nil {
-		return nil, fmt.Errorf("%s: %w", load.SQL.Path, explain(err, c.conn.Config()))
+		return nil, fmt.Errorf("%s: %w", load.SQL.Path, err)
 	}
 
 	// A view can read a target too.
 	var needs []need
 	for _, other := range c.project.Loads {
-		if slices.Contains(planned.Sources, targetOf(other).String()) {
+		if planned.Connection == "" && slices.Contains(planned.Sources, targetOf(other).String()) {
 			needs, planned.Needs = append(needs, need{load: other}), append(planned.Needs, other.Name)
 		}
 	}
 	if ready, err := c.planNeeds(ctx, load, needs); !ready {
 		return nil, err
 	}
+	c.checkFunctions(load, planned)
 	c.ordered = append(c.ordered, planned)
 	return planned, nil
+}
+
+// checkFunctions refuses a routine whose name in Go another load's has.
+func (c *compiler) checkFunctions(load *project.Load, planned *plan.Load) {
+	for i, routine := range planned.Routines {
+		for _, other := range c.ordered {
+			if slices.ContainsFunc(other.Routines, func(r manifest.Routine) bool { return r.Function == routine.Function }) {
+				c.faults = append(c.faults, load.Routines[i].Kind.At.
+					Errorf("this routine would be named %s, as one of load %s is", routine.Function, other.Name).WithHint("rename either load"))
+			}
+		}
+	}
 }
 
 // explain names the GRANT for a privilege that generate lacks.

@@ -23,7 +23,10 @@ func targetOf(load *project.Load) query.Name {
 // namedTargets finds the targets that a SELECT names, as the search path would
 // once they all exist.
 func (c *compiler) namedTargets(ctx context.Context, load *project.Load) (needs []need, err error) {
-	err = c.inSession(ctx, func(session *catalog.Session) error {
+	if load.Source.Value != "" {
+		return nil, nil
+	}
+	err = c.inSession(ctx, load, func(session *catalog.Session) error {
 		for _, mention := range c.statements[load.Name].Mentions() {
 			schemas := []string{mention.Name.Schema}
 			if mention.Name.Schema == "" {

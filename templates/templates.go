@@ -46,6 +46,7 @@ func parse() *template.Template {
 		"indent":     func(width int, sql string) string { return query.Indent(sql, strings.Repeat(" ", width)) },
 		"join":       func(separator string, list []string) string { return strings.Join(list, separator) },
 		"allOf":      query.And,
+		"pair":       func(first, second string) []string { return []string{first, second} },
 		"of":         qualified,
 		"objectName": ObjectName,
 		"include":    func(name string, data any) (string, error) { return render(all, name, data) },

@@ -33,6 +33,9 @@ func (s *Session) Probe(statement *query.Statement) (*Facts, error) {
 	facts := &Facts{}
 	var view uint32
 	err := s.attempt(func() (err error) {
+		if err = s.exec("DROP VIEW IF EXISTS pg_temp.penstock_probe"); err != nil {
+			return err
+		}
 		view, facts.Columns, err = s.createView("penstock_probe", sql)
 		return err
 	})

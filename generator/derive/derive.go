@@ -22,6 +22,12 @@ type Load struct {
 	Target  query.Name
 	// Key holds the outputs that the user declared unique.
 	Key []int
+	// Group, if set, holds the outputs that must be the unit.
+	Group []int
+	// NotSums, if set, says why the load cannot keep running totals.
+	NotSums string
+	// Filtered is set where the target may lack rows of the result.
+	Filtered bool
 	// Polled is a table without old images, whose changed keys the caller finds.
 	Polled *query.Table
 	// WorkTable names the load's table for a role.
@@ -117,6 +123,9 @@ func (d *Deriver) Delta(polled func(columns, outputs []string) []string) (delta 
 		d.changesOf(table)
 	}
 	sums, whyNot := d.findSums()
+	if sums != nil && d.NotSums != "" {
+		sums, whyNot = nil, d.NotSums
+	}
 	if sums != nil && d.Polled == nil {
 		delta = d.sumsDelta(sums)
 	} else {
@@ -128,7 +137,10 @@ func (d *Deriver) Delta(polled func(columns, outputs []string) []string) (delta 
 
 func (d *Deriver) unitsDelta(polled func(columns, outputs []string) []string, whyNotSums string) *Delta {
 	root := d.Model.Root
-	delta := &Delta{Strategy: manifest.Rows, Unit: d.unit(root)}
+	delta := &Delta{Strategy: manifest.Rows, Unit: d.Group}
+	if d.Group == nil {
+		delta.Unit = d.unit(root)
+	}
 	if len(delta.Unit) == 0 {
 		unsupported("%s", d.whyNoUnit(root))
 	}

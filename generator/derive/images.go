@@ -12,7 +12,7 @@ import (
 func (d *Deriver) fromImages(unit []int) (terms []string, recompute func(units set) string) {
 	root := d.Model.Root
 	driver, block := d.driverOf(root)
-	if block != root || driver.Table == d.Polled {
+	if block != root || driver.Table == d.Polled || d.Group != nil {
 		return nil, nil
 	}
 	a := d.armsOf(root)[0]

@@ -21,7 +21,7 @@ func (d *Deriver) useTargetAsState(t *totals, n sumsNames, delta *Delta) {
 		}
 	}
 	measures := append([]*measure{nil}, t.measures...)
-	if q.Having != nil || len(t.groups) == 0 || len(sums.Unit) < len(t.groups) || !all(sums.Unit, func(c query.Column) bool { return c.Exact }) ||
+	if q.Having != nil || d.Filtered || len(t.groups) == 0 || len(sums.Unit) < len(t.groups) || !all(sums.Unit, func(c query.Column) bool { return c.Exact }) ||
 		!all(measures, func(m *measure) bool { return shown[m] != "" }) {
 		return
 	}

@@ -121,7 +121,7 @@ func (d *Deriver) change(t *totals, n sumsNames) string {
 	}
 	aggregates := []string{"sum(" + n.sign + ")"}
 	for _, m := range t.measures {
-		aggregates = append(aggregates, "sum("+m.name+"::"+m.sumType+" * "+n.sign+")")
+		aggregates = append(aggregates, "sum("+m.name+"::"+m.sumType+" * "+n.sign+")::"+m.sumType)
 	}
 	return n.byClass(aggregates, rows, n.sign) + "\nHAVING " + strings.Join(aggregates, " <> 0 OR ") + " <> 0" + n.order("")
 }

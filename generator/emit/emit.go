@@ -21,7 +21,7 @@ func Files(p *project.Project, loads []*plan.Load) (map[string]string, error) {
 	}
 	for _, load := range loads {
 		index.Loads = append(index.Loads, load.Load)
-		for _, script := range []manifest.Script{manifest.Deploy, manifest.Full, manifest.Delta, manifest.Verify} {
+		for _, script := range []manifest.Script{manifest.Deploy, manifest.Full, manifest.Delta, manifest.Verify, manifest.Debug} {
 			text, err := templates.Render(string(script)+".tmpl", load)
 			if err != nil {
 				return nil, err

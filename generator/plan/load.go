@@ -4,6 +4,7 @@ package plan
 
 import (
 	"github.com/penstock-sql/penstock/generator/derive"
+	"github.com/penstock-sql/penstock/generator/gocode"
 	"github.com/penstock-sql/penstock/generator/query"
 	"github.com/penstock-sql/penstock/runtime/manifest"
 )
@@ -45,6 +46,19 @@ type Load struct {
 	Polled      string
 	Timestamped bool
 	Assumptions []Assumption
+
+	// FullByUnits is set where a full load's packages are ranges of semantic groups.
+	FullByUnits bool
+	// Go is nil without a routine, as is Rejects. The judgements and Errors are nil
+	// without checks too.
+	Go                                            *gocode.Load
+	Errors, Rejects                               *Table
+	FullJudgement, DeltaJudgement, TrialJudgement *Judgement
+	// TrialTables are the temporary tables of debug.sql.
+	TrialTables []Table
+	// Source is nil where the SELECT runs in the main database.
+	Source      *Side
+	HoldsTarget bool
 }
 
 // Table is a table to create.

@@ -24,7 +24,10 @@ type planner struct {
 	statement  *query.Statement
 	// deriver is nil where the SELECT has no model.
 	deriver *derive.Deriver
-	key     []int
+	// key holds columns of the target, and group those of the SELECT.
+	key, group []int
+	routines   []routine
+	checks     []Check
 	// poll is set where a source has no triggers.
 	poll   *Poll
 	faults diag.List
@@ -45,17 +48,25 @@ func Plan(p *project.Project, definition *project.Load, statement *query.Stateme
 	}
 	target := query.Name{Schema: definition.Target.Value.Schema, Table: definition.Target.Value.Name}
 	b := &planner{definition: definition, session: session, facts: facts, statement: tidy, Load: &Load{
-		Load: manifest.Load{Name: definition.Name, Target: target.String(), PackageSize: definition.PackageSize},
+		Load: manifest.Load{Name: definition.Name, Target: target.String(), PackageSize: definition.PackageSize, Connection: definition.Source.Value},
 		Path: definition.SQL.Path, SearchPath: append(slices.Clip(p.SearchPath), "pg_temp"), TimeZone: p.TimeZone.Value,
-		Select: tidy.Probe(), Table: Table{Name: target, Columns: facts.Columns},
+		Select: tidy.Probe(), Table: Table{Name: target, Columns: slices.Clone(facts.Columns)},
 		Mark: "Kept by Penstock for load " + definition.Name + ".", Polled: "[]",
 	}}
 	b.checkOutputs(definition.SQL.At(statement.Start()))
-	b.key = b.outputs(definition.Key)
+	b.group = b.outputs(facts.Columns, definition.Group)
+	b.Group = namesAt(facts.Columns, b.group)
+	if b.resolveRoutines(); b.faults != nil {
+		return nil, b.faults
+	}
+	if err := b.resolveChecks(); err != nil {
+		return nil, err
+	}
+	b.key = b.outputs(b.Table.Columns, definition.Key)
 	b.DeclaredKey = len(b.key) > 0
 	indexes := make([][]int, len(definition.Indexes))
 	for i, index := range definition.Indexes {
-		indexes[i] = b.outputs(index)
+		indexes[i] = b.outputs(b.Table.Columns, index)
 	}
 	if b.faults != nil {
 		return nil, b.faults
@@ -65,9 +76,15 @@ func Plan(p *project.Project, definition *project.Load, statement *query.Stateme
 	}
 	b.planSources()
 	b.planTables(indexes)
+	b.planErrors()
+	b.planTrial()
+	if err := b.planRoutines(); err != nil {
+		return nil, err
+	}
 	b.assume()
 	b.advise()
 	b.Definition, err = b.hash()
+	b.divide()
 	return b.Load, err
 }
 
@@ -97,15 +114,15 @@ func (b *planner) checkOutputs(at diag.Position) {
 }
 
 // outputs finds the columns of a key or an index.
-func (b *planner) outputs(settings []project.Setting[string]) (outs []int) {
+func (b *planner) outputs(columns []query.Column, settings []project.Setting[string]) (outs []int) {
 	for _, setting := range settings {
-		out := b.findColumn(b.facts.Columns, setting, "the SELECT")
+		out := b.findColumn(columns, setting, "the SELECT")
 		switch {
 		case out < 0:
 		case slices.Contains(outs, out):
 			b.faults = append(b.faults, setting.At.Errorf("column %s is listed twice", setting.Value))
-		case !b.facts.Columns[out].Comparable:
-			b.faults = append(b.faults, setting.At.Errorf("column %s is a %s, which cannot be indexed", setting.Value, b.facts.Columns[out].Type))
+		case !columns[out].Comparable:
+			b.faults = append(b.faults, setting.At.Errorf("column %s is a %s, which cannot be indexed", setting.Value, columns[out].Type))
 		default:
 			outs = append(outs, out)
 		}
@@ -135,7 +152,15 @@ func (b *planner) hash() (string, error) {
 		Tables             []Table
 		Captures           []Capture
 		Assumptions        []Assumption
-	}{b.statement.Tokens(), b.SearchPath, b.TimeZone, b.Polled, b.Strategy, b.Key, append([]Table{b.Table}, b.WorkTables...), b.Captures, b.Assumptions})
+		Connection         string
+		Group              []string
+		Routines           []manifest.Routine
+		Checks             []Check
+		Hold               bool
+	}{
+		b.statement.Tokens(), b.SearchPath, b.TimeZone, b.Polled, b.Strategy, b.Key, append([]Table{b.Table}, b.WorkTables...),
+		b.Captures, b.Assumptions, b.Connection, b.Group, b.Routines, b.checks, b.definition.Hold,
+	})
 	if err != nil {
 		return "", fmt.Errorf("hashing %s: %w", b.Name, err)
 	}

@@ -53,10 +53,22 @@ func (b *planner) chooseStrategy() {
 }
 
 func (b *planner) toDerive(model *query.Model, polled *query.Table) derive.Load {
-	return derive.Load{
-		Model: model, Columns: b.facts.Columns, Target: b.Table.Name, Key: b.key, Polled: polled,
+	load := derive.Load{
+		Model: model, Columns: b.findable(), Target: b.Table.Name, Group: b.group, Filtered: b.checks != nil, Polled: polled,
 		WorkTable: b.workTable, Prober: b.session,
 	}
+	switch {
+	case b.routines != nil:
+		load.NotSums = "a routine needs its rows"
+	case b.Connection != "":
+		load.NotSums = "its totals would be in another database"
+	case b.group != nil:
+		load.NotSums = "it has a semantic group"
+	}
+	if b.routines == nil {
+		load.Key = b.key
+	}
+	return load
 }
 
 // untraceable says why the result can change with no write to a table that has triggers.
@@ -98,22 +110,31 @@ func (b *planner) deriveDelta(model *query.Model, polled []*query.Table) error {
 	b.deriver, b.Delta, b.Sums, b.Strategy, b.Reason = deriver, delta, delta.Sums, delta.Strategy, delta.Reason
 	if b.Sums != nil {
 		b.Split = b.Sums.Full
-	} else if split := deriver.Split(); split.Driver != nil {
+	} else if split := deriver.Split(); split.Driver != nil && b.group == nil {
 		b.Split = split
+	}
+	// Where rows pass through Go, one reader cuts them between groups instead.
+	if b.group != nil && b.routines == nil && b.Connection == "" && b.PackageSize != nil && *b.PackageSize > 0 {
+		b.FullByUnits, b.Split.SQL = true, delta.Recompute
 	}
 	return nil
 }
 
 // settleKey infers a key unless one is declared, and notes which outputs are never NULL.
 func (b *planner) settleKey() {
-	if b.deriver != nil && !b.DeclaredKey {
+	if b.deriver != nil && !b.DeclaredKey && !b.isExpert() {
 		// A SELECT whose key cannot be proven is merged without one.
 		b.key, _ = b.deriver.InferKey()
 	}
-	b.Key = namesAt(b.facts.Columns, b.key)
-	b.Table.Columns = slices.Clone(b.facts.Columns)
-	for _, out := range b.key {
-		b.Table.Columns[out].NotNull = b.deriver != nil && b.deriver.NotNull(out)
+	b.Key = namesAt(b.Table.Columns, b.key)
+	for out, column := range b.facts.Columns {
+		inKey := !b.DeclaredKey && slices.Contains(b.key, out)
+		if inKey || slices.Contains(b.group, out) || b.Delta != nil && slices.Contains(b.Delta.Unit, out) {
+			b.Fixed = append(b.Fixed, column.Name)
+		}
+		if inKey || slices.Contains(b.key, out) && b.routines == nil {
+			b.Table.Columns[out].NotNull = b.deriver != nil && b.deriver.NotNull(out)
+		}
 	}
 }
 

@@ -21,7 +21,7 @@ const (
 func (b *planner) planTables(wanted [][]int) {
 	var unit []int
 	if b.Delta != nil {
-		unit = b.Delta.Unit
+		unit = indexesOf(b.Table.Columns, namesAt(b.facts.Columns, b.Delta.Unit))
 	}
 	b.Table.Indexes = b.targetIndexes(unit, wanted)
 	if b.Table.FillFactor = rowsFillFactor; b.Strategy == manifest.Sums || b.Strategy == manifest.Groups {

@@ -69,11 +69,10 @@ capture: {SRC.sale: scan, store: {timestamp: changed_at}, src.timestamp: trigger
 		Schema: "dw", TimeZone: word{Value: "Europe/Berlin"}, SearchPath: []string{"src", "Old Data"}, Workers: 3,
 		SchemaFile: &diag.File{Path: "schema.sql", Text: "CREATE SCHEMA src;"},
 		Loads: []*project.Load{{
-			Name: "Bare", SQL: &diag.File{Path: "loads/Bare.sql", Text: "SELECT 1"},
+			MaxErrors: 100, Name: "Bare", SQL: &diag.File{Path: "loads/Bare.sql", Text: "SELECT 1"},
 			Target: table{Value: project.Table{Schema: "dw", Name: "Bare"}},
 		}, {
-			MaxErrors: defaultMaxErrors,
-			Name:      "fact", SQL: &diag.File{Path: "loads/fact.sql", Text: "SELECT 2"},
+			MaxErrors: 100, Name: "fact", SQL: &diag.File{Path: "loads/fact.sql", Text: "SELECT 2"},
 			Target:      table{Value: project.Table{Schema: "Éte", Name: `A "b".c`}},
 			Key:         []word{{Value: "no"}, {Value: "007"}},
 			Indexes:     [][]word{{{Value: "Day"}, {Value: "store"}}, {{Value: "price"}}},

@@ -48,6 +48,8 @@ type Load struct {
 	Selected []string  `json:"selected,omitempty"`
 	// Fixed holds the columns by which a delta finds a row, which no routine may change.
 	Fixed []string `json:"fixed,omitempty"`
+	// Rejected is the table that takes the rows that a routine rejects.
+	Rejected string `json:"rejected,omitempty"`
 	// Definition changes when the load must be deployed again, and only then.
 	Definition string `json:"definition"`
 }

@@ -15,6 +15,9 @@ CREATE TABLE penstock.load (
   staged_by    bigint,            -- the request whose rebuild waits to be activated
   skipped      boolean NOT NULL DEFAULT false, -- mode no_data has passed over changes
   polled       jsonb NOT NULL DEFAULT '[]',    -- sources without triggers: {source, method, column}
+  error_table  text,              -- the work table of the rows that are held back
+  connection   text,              -- where the SELECT runs, if not here
+  remote       jsonb,             -- that database's pointer, fingerprint and watermark
   watermark    timestamptz,       -- no write that the pointer misses began before this
   next_watermark timestamptz      -- the same for any snapshot that can see this value
 );
@@ -62,6 +65,8 @@ CREATE TABLE penstock.request (
   snapshot    pg_snapshot,
   fingerprint text,
   watermark   timestamptz,
+  remote      jsonb,
+  errors      jsonb,              -- the rows that failed it: [{reason, row}]
   inserted    bigint NOT NULL DEFAULT 0,
   updated     bigint NOT NULL DEFAULT 0,
   deleted     bigint NOT NULL DEFAULT 0

@@ -9,7 +9,7 @@ DECLARE
   budget CONSTANT bigint := greatest(10000, largest / 8);
 BEGIN
   PERFORM set_config('penstock.budget', budget::text, true);
-  IF l.strategy = 'groups' AND largest > 100000 THEN
+  IF l.strategy = 'groups' AND largest > 100000 AND l.target_table IS NOT NULL THEN
     PERFORM set_config('penstock.group_budget', greatest(10, (penstock.table_size(l.target_table)).rows / 2)::text, true);
   END IF;
   RETURN CASE WHEN images > 2 * budget THEN 'so much has changed that a rebuild is cheaper' END;

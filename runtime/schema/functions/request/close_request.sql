@@ -7,7 +7,7 @@ BEGIN
   UPDATE penstock.request SET state = 'done', finished_at = clock_timestamp()
   WHERE id = penstock.request_id() AND state = 'running' RETURNING * INTO r;
   UPDATE penstock.load l
-  SET pointer = r.snapshot, loaded_at = r.read_at, watermark = r.watermark, staged_by = NULL,
+  SET pointer = r.snapshot, loaded_at = r.read_at, watermark = r.watermark, remote = r.remote, staged_by = NULL,
       fingerprint = r.fingerprint || penstock.target_fingerprint(l),
       skipped = r.mode = 'no_data' OR skipped AND r.kind = 'delta'
   WHERE name = r.load;

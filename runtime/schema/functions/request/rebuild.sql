@@ -36,7 +36,7 @@ BEGIN
     RAISE object_not_in_prerequisite_state USING MESSAGE = format('%s was replaced during its rebuild', l.target), HINT = 'Run it again.';
   END IF;
   UPDATE penstock.request r
-  SET (snapshot, read_at, fingerprint, watermark, inserted) = (s.snapshot, s.read_at, s.fingerprint, s.watermark, s.inserted)
+  SET (snapshot, read_at, fingerprint, watermark, remote, inserted) = (s.snapshot, s.read_at, s.fingerprint, s.watermark, s.remote, s.inserted)
   FROM penstock.request s WHERE r.id = penstock.request_id() AND s.id = l.staged_by;
 
   IF NOT penstock.swap(l.target_table, l.work_tables[2]::regclass, pg_current_xact_id()) THEN RETURN true; END IF;
