@@ -15,6 +15,7 @@ var (
 	// A connection's name is also part of a file's name and of a variable's.
 	connectionName   = regexp.MustCompile(`^[a-z][a-z0-9_]{0,62}$`)
 	connectionSchema = regexp.MustCompile(`^schema\.([a-z0-9_]+)\.sql$`)
+	secret           = regexp.MustCompile(`(?i)://.*@|password`)
 	variable         = regexp.MustCompile(`\$\{(\w+)\}`)
 )
 
@@ -41,8 +42,6 @@ func (c *Connection) Address() (address string, err error) {
 func (r *reader) connections(v *value) map[string]*Connection {
 	connections := map[string]*Connection{}
 	r.named(v, "a connection's name", func(name Setting[string], v *value) {
-		// A fault quotes its line, which here may hold a password.
-		name.At.Source, v.at.Source = "", ""
 		if !connectionName.MatchString(name.Value) {
 			r.refuse(name.At, "a connection's name is made of lower-case letters, digits and _")
 		} else if address, ok := r.text(v, `a URL, or "${VARIABLE}" in quotes`); ok {
@@ -50,6 +49,20 @@ func (r *reader) connections(v *value) map[string]*Connection {
 		}
 	})
 	return connections
+}
+
+// hideAddresses keeps faults from quoting a file that may hold a password. A
+// mistake can put part of one anywhere: in a line, or in what is taken for a name.
+func hideAddresses(file *diag.File, faults diag.List) {
+	if file == nil || !secret.MatchString(file.Text) {
+		return
+	}
+	for _, fault := range faults {
+		if secret.MatchString(fault.Position.Source) {
+			fault.Message, fault.Hint = "this line cannot be read", `write connections: {name: "URL"}, with the URL in quotes, or as "${VARIABLE}"`
+		}
+		fault.Position.Source = ""
+	}
 }
 
 func (r *reader) addConnectionSchema(project *Project, found definition, file *diag.File) {

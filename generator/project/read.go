@@ -36,7 +36,9 @@ func Read(dir string) (*Project, diag.List) {
 		}
 		switch found.role {
 		case projectSettings:
+			faults := len(r.faults)
 			r.apply(file, r.projectSettings(project))
+			hideAddresses(file, r.faults[faults:])
 		case sourceSchema:
 			project.SchemaFile = file
 		case otherSchema:

@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -17,6 +18,8 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/penstock-sql/penstock/runtime/routine"
 )
 
 // Program is what a binary adds to the run-time commands.
@@ -25,6 +28,13 @@ type Program struct {
 	Commands kong.Plugins
 	// Inputs hashes the definitions in a project's folder. Without it, gen/ is never found stale.
 	Inputs func(dir string) (map[string]string, error)
+	// Gen, if set, is used in place of the project's gen/.
+	Gen      fs.FS
+	Routines routine.Steps
+	// Delegate, if set, is offered a command whose loads have a routine that Routines lacks.
+	Delegate func(context.Context, *Session) (handled bool, err error)
+	// Connection returns the URL of a connection that no variable gives.
+	Connection func(dir, name string) (string, error)
 }
 
 // Flags are those that every command takes, before or after its name.
@@ -47,9 +57,11 @@ type grammar struct {
 	Status   statusCommand   `cmd:"" help:"Show each load's state and pending changes."`
 	Requests requestsCommand `cmd:"" help:"Show the log of requests."`
 	Capture  captureCommand  `cmd:"" help:"List, browse, pause and resume the capture of sources."`
+	Errors   errorsCommand   `cmd:"" help:"List and retry the rows that were rejected or failed a check."`
+	Modes    modesCommand    `cmd:"" help:"List the processing modes that a load can take."`
 	Remove   removeCommand   `cmd:"" help:"Remove loads and their capture from the database."`
 	Psql     psqlCommand     `cmd:"" help:"Open the database in psql."`
-	Plan     plannedCommand  `cmd:"" hidden:"" passthrough:"" aliases:"test,watch,worker,errors,ui,migrate,rewrite,archive,outbound"`
+	Plan     plannedCommand  `cmd:"" hidden:"" passthrough:"" aliases:"test,watch,worker,ui,migrate,rewrite,archive,outbound"`
 }
 
 // Main runs the command that args name, and returns the exit status. SIGINT and
@@ -75,6 +87,9 @@ func Main(args []string, program Program) int {
 	}
 	if err = session.checkFlags(); err == nil {
 		err = invocation.Run(session)
+	}
+	if errors.Is(err, errDelegated) {
+		return exitDone
 	}
 	if err != nil && ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		err = errors.New("cancelled")

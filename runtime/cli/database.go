@@ -49,6 +49,11 @@ func (s *Session) config(ctx context.Context) (*pgxpool.Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	return PoolConfig(address)
+}
+
+// PoolConfig parses a database's address. No error of it shows a password.
+func PoolConfig(address string) (*pgxpool.Config, error) {
 	config, err := parseDatabase(address)
 	if err != nil {
 		return nil, err

@@ -73,6 +73,10 @@ func (p *progress) printOutcome(request *load.Request) {
 		p.session.Warnf("%s: %s: %s", request.Name, request.State, request.Error)
 		return
 	}
+	if request.Trial != nil {
+		p.session.printTrial(request.Trial)
+		return
+	}
 	written := "no rows changed"
 	if request.Inserted+request.Updated+request.Deleted > 0 {
 		written = fmt.Sprintf("%s inserted, %s updated, %s deleted", number(request.Inserted), number(request.Updated), number(request.Deleted))

@@ -47,6 +47,9 @@ func (c *removeCommand) Run(ctx context.Context, s *Session) error {
 		s.Printf("None of the loads in gen/ is deployed.")
 		return nil
 	}
+	if err := s.removeFromSources(ctx, pool, names); err != nil {
+		return err
+	}
 	removals, err := load.Remove(ctx, pool, names, c.DropTargets)
 	progress.finish(nil)
 	for _, removal := range removals {

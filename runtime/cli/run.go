@@ -28,7 +28,11 @@ func (c *selection) prepare(ctx context.Context, s *Session, options *load.Optio
 	if err != nil {
 		return nil, nil, err
 	}
-	if _, err := project.Select(c.Loads); err != nil {
+	loads, err := project.Select(c.Loads)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := s.provide(ctx, project, loads, options); err != nil {
 		return nil, nil, err
 	}
 	pool, err := s.open(ctx, project, *options)
@@ -38,9 +42,9 @@ func (c *selection) prepare(ctx context.Context, s *Session, options *load.Optio
 type runCommand struct {
 	Selection selection `embed:""`
 	Full      bool      `help:"Recompute every row, whatever has changed."`
-	Mode      string    `placeholder:"MODE" help:"script_sync (J), script (D) or script_par (E). Default: by the size of the work. To move no rows: no_data (9), which skips the pending changes, or no_data_no_i (I), which leaves them pending."`
+	Mode      string    `placeholder:"MODE" help:"A name or id that penstock modes lists, such as script_par (E) or no_data (9). Default: by the load and the size of the work."`
 	Detach    bool      `hidden:""`
-	Where     *string   `hidden:""`
+	Where     string    `placeholder:"CONDITION" help:"The rows that mode sync_debug looks at."`
 }
 
 func (runCommand) Help() string {
@@ -53,11 +57,8 @@ func (c *runCommand) Run(ctx context.Context, s *Session) error {
 	if c.Detach {
 		return notBuilt("--detach")
 	}
-	if c.Where != nil {
-		return notBuilt("--where")
-	}
 	progress := s.newProgress()
-	options := load.Options{Full: c.Full, Mode: c.Mode, Observe: progress.observe}
+	options := load.Options{Full: c.Full, Mode: c.Mode, Where: c.Where, Observe: progress.observe}
 	project, pool, err := c.Selection.prepare(ctx, s, &options)
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -22,6 +23,8 @@ type Session struct {
 	report map[string]any
 	pool   *pgxpool.Pool
 	server *localpg.Server
+	// sources holds the pools of the connections, by name.
+	sources map[string]*pgxpool.Pool
 }
 
 func (s *Session) checkFlags() error {
@@ -48,12 +51,20 @@ func (s *Session) RequireDir() error {
 // Gen returns the path of the project's gen/.
 func (s *Session) Gen() string { return filepath.Join(s.Dir, "gen") }
 
+// generated returns the gen/ that the program runs.
+func (s *Session) generated() fs.FS {
+	if s.program.Gen != nil {
+		return s.program.Gen
+	}
+	return os.DirFS(s.Gen())
+}
+
 // project opens gen/, and refuses one that is stale.
 func (s *Session) project() (*load.Project, error) {
 	if err := s.RequireDir(); err != nil {
 		return nil, err
 	}
-	project, err := load.Open(os.DirFS(s.Gen()))
+	project, err := load.Open(s.generated())
 	if err != nil {
 		return nil, err
 	}
@@ -87,6 +98,9 @@ func (s *Session) checkFresh(project *load.Project) error {
 }
 
 func (s *Session) close() error {
+	for _, source := range s.sources {
+		source.Close()
+	}
 	if s.pool != nil {
 		s.pool.Close()
 	}

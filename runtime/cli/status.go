@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 
 	"github.com/penstock-sql/penstock/runtime/load"
 	"github.com/penstock-sql/penstock/runtime/monitor"
@@ -24,8 +23,8 @@ func (statusCommand) Run(ctx context.Context, s *Session) error {
 		return err
 	}
 	project := &load.Project{}
-	if _, err := os.Stat(s.Gen()); !errors.Is(err, fs.ErrNotExist) {
-		if project, err = load.Open(os.DirFS(s.Gen())); err != nil {
+	if _, err := fs.Stat(s.generated(), "."); !errors.Is(err, fs.ErrNotExist) {
+		if project, err = load.Open(s.generated()); err != nil {
 			return err
 		}
 		if stale := s.checkFresh(project); stale != nil {
@@ -41,6 +40,7 @@ func (statusCommand) Run(ctx context.Context, s *Session) error {
 	if err != nil {
 		return err
 	}
+	s.addSources(ctx, loads)
 	s.Report("loads", loads)
 	s.printStatus(loads)
 	return nil
@@ -88,11 +88,16 @@ func notes(l *monitor.Load) []string {
 	case monitor.Changed:
 		notes = append(notes, "its definition differs from the deployed one; `penstock deploy` applies it")
 	case monitor.Uncaptured:
-		notes = append(notes, "has no capture, so every run recomputes it")
+		if l.Connection == "" {
+			notes = append(notes, "has no capture, so every run recomputes it")
+		}
 	case monitor.NeedsRebuild, monitor.Pending, monitor.Skipped, monitor.Polled, monitor.Current:
 	}
 	if l.Skipped {
 		notes = append(notes, "mode no_data skipped changes; only `penstock run --full` brings them in")
+	}
+	if l.Held > 0 {
+		notes = append(notes, "holds rows back for "+Count(l.Held, "error")+"; `penstock errors` lists them")
 	}
 	for _, source := range l.Polled {
 		notes = append(notes, polledNote(source))

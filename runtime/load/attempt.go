@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/penstock-sql/penstock/runtime/manifest"
 	"github.com/penstock-sql/penstock/runtime/script"
@@ -20,6 +21,10 @@ const maxAttempts = 3
 type job struct {
 	*runner
 	load *manifest.Load
+	// mode hides the run's, which may leave the engine open.
+	mode mode
+	// source is nil unless the load reads another database.
+	source *pgxpool.Pool
 	// owner holds the load's lock, and commits the request.
 	owner  *session
 	script *script.Script
@@ -35,8 +40,9 @@ func (m *mustRebuild) Error() string { return m.reason }
 
 // request runs one request and logs it, however it ends.
 func (r *runner) request(ctx context.Context, load *manifest.Load, kind Kind) Request {
-	j := &job{runner: r, load: load, Request: Request{
-		Name: load.Name, Kind: kind, Mode: nameOf(r.mode.placement), State: Done, StartedAt: time.Now(), Packages: []Package{},
+	mode := r.mode.forLoad(load)
+	j := &job{runner: r, load: load, mode: mode, source: r.options.Connections[load.Connection], Request: Request{
+		Name: load.Name, Kind: kind, Mode: mode.name, State: Done, StartedAt: time.Now(), Packages: []Package{},
 	}}
 	var err error
 	if j.owner, err = acquire(ctx, r.pool, load.Name); err == nil {
@@ -85,7 +91,7 @@ func (j *job) rebuildReason(err error) string {
 		return rebuild.reason
 	}
 	state := sqlState(err)
-	if j.Kind == Delta && j.mode.placement < skipping && !j.deployed[j.Name].Skipped &&
+	if j.Kind == Delta && j.mode.engine != None && !j.deployed[j.Name].Skipped &&
 		(strings.HasPrefix(state, "22") || strings.HasPrefix(state, "42") || state == "21000" || state == "23514") {
 		reason, _, _ := strings.Cut(describe(err), "\n")
 		return "its delta failed: " + reason
@@ -95,7 +101,7 @@ func (j *job) rebuildReason(err error) string {
 
 func (j *job) attempt(ctx context.Context) (err error) {
 	name := manifest.Delta
-	if j.Kind == Full || j.mode.placement >= skipping {
+	if j.Kind == Full || j.mode.engine == None {
 		name = manifest.Full
 		if err = j.deploy(ctx); err != nil {
 			return err
@@ -108,7 +114,7 @@ func (j *job) attempt(ctx context.Context) (err error) {
 		_, err = j.owner.conn.Exec(ctx, "UPDATE penstock.request SET state = 'done', finished_at = clock_timestamp() WHERE id = $1", pgx.QueryExecModeExec, j.ID)
 		return err
 	}
-	if err = j.steps(ctx, j.owner, "watermark"); err != nil {
+	if err = j.owner.run(ctx, j.script, j.local("watermark")...); err != nil {
 		return err
 	}
 	if j.isParallel() {
@@ -117,23 +123,18 @@ func (j *job) attempt(ctx context.Context) (err error) {
 	return j.inOneSession(ctx)
 }
 
-// deploy also repairs capture, and is quick where all is in place.
 func (j *job) deploy(ctx context.Context) error {
 	if err, tried := j.early[j.Name]; tried {
 		return err
 	}
-	parsed, err := j.project.script(j.load.Path(manifest.Deploy))
-	if err != nil {
-		return err
-	}
 	// Another process may have deployed a newer definition since this run began.
 	if !j.changed(j.load) {
-		if _, err = j.owner.conn.Exec(ctx, "CALL penstock.assert_definition($1, $2)", pgx.QueryExecModeExec, j.Name, j.load.Definition); err != nil {
+		if err := j.owner.query(ctx, "CALL penstock.assert_definition($1, $2)", j.Name, j.load.Definition); err != nil {
 			return err
 		}
 	}
 	j.observe(Progress{Load: j.Name, Step: "deploy"})
-	return j.owner.run(ctx, parsed, deploySteps...)
+	return j.deployOn(ctx, j.owner, j.load)
 }
 
 func (j *job) steps(ctx context.Context, s *session, steps ...string) error {
@@ -148,7 +149,7 @@ func (j *job) finish(ctx context.Context) {
 	err := j.owner.conn.QueryRow(context.WithoutCancel(ctx), "SELECT inserted, updated, deleted FROM penstock.request WHERE id = $1", pgx.QueryExecModeExec, j.ID).
 		Scan(&j.Inserted, &j.Updated, &j.Deleted)
 	if err == nil && j.mode.placement != holding {
-		err = j.steps(ctx, j.owner, "finish")
+		err = j.purge(ctx)
 	}
 	if err != nil {
 		j.observe(Progress{Load: j.Name, Notice: "the request is done, but its changes were not purged: " + describe(err)})
@@ -164,7 +165,7 @@ func (j *job) fail(ctx context.Context, cause error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTime)
 	defer cancel()
 	if j.ID != 0 {
-		_, _ = j.pool.Exec(ctx, "UPDATE penstock.request SET state = $2, error = $3, finished_at = clock_timestamp() WHERE id = $1 AND state = 'running'",
-			pgx.QueryExecModeExec, j.ID, string(j.State), j.Error)
+		_, _ = j.pool.Exec(ctx, `UPDATE penstock.request SET state = $2, error = $3, errors = nullif($4, '')::jsonb, finished_at = clock_timestamp()
+			WHERE id = $1 AND state = 'running'`, pgx.QueryExecModeExec, j.ID, string(j.State), j.Error, rowFaults(cause))
 	}
 }

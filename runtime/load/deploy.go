@@ -39,6 +39,11 @@ func Deploy(ctx context.Context, pool *pgxpool.Pool, p *Project, o Options) ([]D
 	if err != nil {
 		return nil, err
 	}
+	for _, load := range r.loads {
+		if found, exists := r.deployed[load.Name]; exists && found.Connection != load.Connection {
+			return nil, &UsageError{fmt.Sprintf("%s reads another database than it did; run `penstock remove %[1]s` first, which keeps its target", load.Name)}
+		}
+	}
 	if err := r.prepare(ctx); err != nil {
 		return nil, err
 	}
@@ -76,7 +81,7 @@ func (r *runner) deployOne(ctx context.Context, load *manifest.Load) (Action, Re
 	if earlier, tried := r.early[load.Name]; tried {
 		err = earlier
 	} else if err == nil {
-		err = r.runScript(ctx, load.Name, load.Path(manifest.Deploy), deploySteps...)
+		err = r.deployLoad(ctx, load)
 	}
 	if err != nil {
 		return Unchanged, Request{Name: load.Name, State: Failed, Error: describe(err)}

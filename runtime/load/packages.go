@@ -8,78 +8,102 @@ import (
 )
 
 const (
-	// A package below leastRows does not repay its own plan and hash tables.
+	// A range below leastRows does not repay its own plan and hash tables.
 	leastRows = 100_000
-	// With several packages each, workers finish at about the same time.
-	packagesPerWorker = 3
+	// With several ranges each, workers finish at about the same time.
+	rangesPerWorker = 3
 )
 
-// queue hands out a request's packages, each a range of size units.
+// queue hands out a request's units in count ranges of a size. A range is one
+// package, unless its rows pass through Go, where limit may cut it further.
 type queue struct {
-	count, size int64
-	taken       atomic.Int64
+	count, size     int64
+	limit           limit
+	taken, numbered atomic.Int64
+	// expected estimates the packages.
+	expected int
+	// handoff, if set, takes packages from the one reader to workers that only write.
+	handoff chan func(lane) error
 }
 
 // cut divides units, which stand for so many rows.
 func (j *job) cut(units, rows int64, inParallel bool) *queue {
-	workers := int64(1)
+	workers, wanted := int64(1), j.load.PackageSize
 	if inParallel {
 		workers = int64(cap(j.slots))
 	}
-	count := min(rows/leastRows, workers*packagesPerWorker)
-	switch wanted := j.load.PackageSize; {
-	case j.mode.placement == whole, wanted != nil && *wanted == 0:
-		count = 1
-	case wanted != nil:
-		return ranges(units, max(1, int64(float64(*wanted)*float64(units)/float64(max(rows, 1)))))
-	case j.mode.placement == parallel:
+	count := max(1, min(rows/leastRows, workers*rangesPerWorker))
+	if j.mode.placement == parallel {
 		count = max(count, workers)
-	case j.mode.placement == bySize && !inParallel:
-		count = 1
 	}
-	count = max(count, 1)
-	return ranges(units, max(1, (units+count-1)/count))
+	q := &queue{size: max(1, (units+count-1)/count), limit: defaultLimit}
+	switch placement := j.mode.placement; {
+	case placement == dialog, placement == oneReader, wanted != nil && *wanted == 0, wanted == nil && placement == bySize && !inParallel:
+		q.size = max(1, units)
+	case wanted != nil:
+		q.size = max(1, int64(float64(*wanted)*float64(units)/float64(max(rows, 1))))
+	}
+	q.count = max(1, (units+q.size-1)/q.size)
+	q.expected = int(q.count)
+	switch {
+	case j.mode.engine == Script:
+	case wanted == nil:
+		q.expected = max(q.expected, int(rows)/defaultLimit.rows)
+	default:
+		if q.limit = noLimit; *wanted > 0 && q.count == 1 {
+			q.limit.groups, q.expected = int(*wanted), int(rows / *wanted)
+		}
+	}
+	return q
 }
-
-func ranges(units, size int64) *queue { return &queue{count: max(1, (units+size-1)/size), size: size} }
 
 func (q *queue) empty() bool { return q.taken.Load() >= q.count }
 
-// work runs packages in the session's transaction until none is left.
-func (j *job) work(ctx context.Context, s *session, worker int, q *queue) error {
+// span is a range of units, as SQL. The last one has no end.
+type span struct{ first, end string }
+
+func (units span) begin(ctx context.Context, s *session, number, worker int) error {
+	return s.call(ctx, "begin_package(%d, %d, %s, %s)", number, worker, units.first, units.end)
+}
+
+// work runs ranges in the lane's transactions until none is left.
+func (j *job) work(ctx context.Context, l lane, q *queue) error {
 	for !q.empty() {
 		select {
 		case j.slots <- struct{}{}:
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
-		err := j.next(ctx, s, worker, q)
+		err := j.next(ctx, l, q)
 		<-j.slots
 		if err != nil {
 			return err
 		}
 	}
-	return s.run(ctx, j.script, "check")
+	return l.reader.run(ctx, j.script, "check")
 }
 
-func (j *job) next(ctx context.Context, s *session, worker int, q *queue) error {
+func (j *job) next(ctx context.Context, l lane, q *queue) error {
 	number := q.taken.Add(1)
 	if number > q.count {
 		return nil
 	}
-	end := strconv.FormatInt(number*q.size, 10)
+	units := span{strconv.FormatInt((number-1)*q.size, 10), strconv.FormatInt(number*q.size, 10)}
 	if number == q.count {
-		end = "NULL"
+		units.end = "NULL"
+	}
+	j.report(q, nil)
+	if j.mode.engine != Script {
+		return j.relay(ctx, l, q, units)
 	}
 	started := time.Now()
-	j.report(q, nil)
-	if err := s.call(ctx, "begin_package(%d, %d, %d, %s)", number, worker, (number-1)*q.size, end); err != nil {
+	if err := units.begin(ctx, l.writer, int(number), l.worker); err != nil {
 		return err
 	}
-	if err := s.run(ctx, j.script, "package"); err != nil {
+	if err := l.writer.run(ctx, j.script, "package"); err != nil {
 		return err
 	}
-	j.report(q, &Package{Number: int(number), Worker: worker, Rows: s.passed, StartedAt: started, FinishedAt: time.Now()})
+	j.report(q, &Package{Number: int(number), Worker: l.worker, Rows: l.writer.passed, StartedAt: started, FinishedAt: time.Now()})
 	return nil
 }
 
@@ -90,5 +114,9 @@ func (j *job) report(q *queue, finished *Package) {
 	if finished != nil {
 		j.Packages = append(j.Packages, *finished)
 	}
-	j.observe(Progress{Load: j.Name, Step: "package", Done: len(j.Packages), Total: int(q.count)})
+	total := q.expected
+	if j.mode.engine != Script && total <= len(j.Packages) {
+		total = 0 // the estimate was short
+	}
+	j.observe(Progress{Load: j.Name, Step: "package", Done: len(j.Packages), Total: total})
 }

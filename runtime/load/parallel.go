@@ -4,20 +4,21 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
+	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 )
+
+const readCommitted = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED"
 
 // inParallel runs the packages on several connections that share one snapshot.
 // Their rows are visible only once they commit, so the owner, which activates
 // them, holds the load's lock at READ COMMITTED and reads no source.
 func (j *job) inParallel(ctx context.Context) error {
-	if err := j.begin(ctx, j.owner, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED", "lock"); err != nil {
-		return err
-	}
-	leader, err := acquire(ctx, j.pool, j.Name)
-	if err != nil {
-		return err
+	leader := j.secondSession(ctx)
+	if leader == nil {
+		return j.inOneSession(ctx)
 	}
 	idle, err := j.lead(ctx, leader)
 	leader.release(ctx)
@@ -30,23 +31,27 @@ func (j *job) inParallel(ctx context.Context) error {
 	return j.steps(ctx, j.owner, "activate", "close", "commit")
 }
 
-// begin starts a transaction of the request. Its snapshot comes after setup and the locks.
-func (j *job) begin(ctx context.Context, s *session, setup string, locks ...string) error {
-	if err := s.run(ctx, j.script, "begin"); err != nil {
-		return err
+// secondSession returns nil if there is none to be had. It waits only while this
+// run's packages will free one: other runs may hold the rest of the pool, and be
+// waiting for this request.
+func (j *job) secondSession(ctx context.Context) *session {
+	for {
+		soon, cancel := context.WithTimeout(ctx, time.Second)
+		s, err := acquire(soon, j.pool, j.Name)
+		late := soon.Err() != nil && ctx.Err() == nil
+		cancel()
+		if err == nil || !late || len(j.slots) == 0 && j.pool.Stat().ConstructingConns() == 0 {
+			return s
+		}
 	}
-	if err := s.exec(ctx, setup); err != nil {
-		return err
-	}
-	if err := s.run(ctx, j.script, locks...); err != nil {
-		return err
-	}
-	return j.join(ctx, s)
 }
 
 // commit commits for a worker, provided that the owner still has the lock. If it
 // has not, the work tables may already belong to another request.
 func (j *job) commit(ctx context.Context, s *session) error {
+	if err := j.lockCommits(ctx, s, "pg_advisory_xact_lock_shared"); err != nil {
+		return err
+	}
 	j.mutex.Lock()
 	err := j.owner.exec(ctx, "SELECT")
 	j.mutex.Unlock()
@@ -54,6 +59,13 @@ func (j *job) commit(ctx context.Context, s *session) error {
 		return err
 	}
 	return s.exec(ctx, "COMMIT")
+}
+
+// lockCommits takes the lock that a worker shares from asking for its owner until
+// it has committed. The owner can die in between, so the next request waits for it.
+func (j *job) lockCommits(ctx context.Context, s *session, function string) error {
+	_, err := s.conn.Exec(ctx, "SELECT pg_catalog."+function+"(1886613102, pg_catalog.hashtext($1))", pgx.QueryExecModeExec, j.Name)
+	return err
 }
 
 // apart runs a step in a transaction of its own.
@@ -72,19 +84,20 @@ func (j *job) apart(ctx context.Context, s *session, step string) error {
 
 // lead does all that precedes activation, as the first worker.
 func (j *job) lead(ctx context.Context, s *session) (idle bool, err error) {
+	if err = j.begin(ctx, j.owner, readCommitted, "lock"); err != nil {
+		return false, err
+	}
+	if err = j.lockCommits(ctx, s, "pg_advisory_xact_lock"); err != nil {
+		return false, err
+	}
 	if err = j.apart(ctx, s, "prepare"); err != nil {
 		return false, err
 	}
-	if err = j.begin(ctx, s, "", "read"); err != nil {
+	if err = j.begin(ctx, s, "", j.local("read")...); err != nil {
 		return false, err
 	}
-	if err = j.open(ctx, s); err != nil {
+	if idle, err = j.extract(ctx, s, true); err != nil {
 		return false, err
-	}
-	if idle = s.is("idle"); !idle {
-		if err = j.share(ctx, s); err != nil {
-			return false, err
-		}
 	}
 	if err = j.commit(ctx, s); err != nil {
 		return false, err
@@ -93,50 +106,81 @@ func (j *job) lead(ctx context.Context, s *session) (idle bool, err error) {
 }
 
 // share works on the packages with as many other connections as can be had.
-func (j *job) share(ctx context.Context, leader *session) error {
-	packages, err := j.findPackages(ctx, leader, true)
-	if err != nil {
+func (j *job) share(ctx context.Context, first lane, q *queue) error {
+	if err := first.reader.exec(ctx, "SELECT pg_export_snapshot() AS snapshot"); err != nil {
 		return err
 	}
-	if err := leader.exec(ctx, "SELECT pg_export_snapshot() AS snapshot"); err != nil {
-		return err
+	snapshot, workers := first.reader.variables["snapshot"], min(cap(j.slots), int(q.count))
+	if q.count == 1 && j.mode.engine != Script && q.limit != noLimit {
+		q.handoff, workers = make(chan func(lane) error), cap(j.slots)
 	}
-	snapshot := leader.variables["snapshot"]
 	group, ctx := errgroup.WithContext(ctx)
 	recruiting, stopRecruiting := context.WithCancel(ctx)
 	group.Go(func() error {
 		defer stopRecruiting()
-		return j.work(ctx, leader, 1, packages)
+		return j.work(ctx, first, q)
 	})
-	for worker := 2; worker <= min(cap(j.slots), int(packages.count)); worker++ {
+	for worker := 2; worker <= workers; worker++ {
 		group.Go(func() error {
 			s, unavailable := acquire(recruiting, j.pool, j.Name)
 			if unavailable != nil {
 				return nil //nolint:nilerr // The others do its share.
 			}
 			defer s.release(ctx)
-			return j.assist(ctx, s, worker, snapshot, packages)
+			if q.handoff != nil {
+				return j.receive(ctx, recruiting, lane{writer: s, worker: worker}, q)
+			}
+			return j.assist(ctx, recruiting, lane{s, s, worker}, snapshot, q)
 		})
 	}
-	err = group.Wait()
+	err := group.Wait()
 	slices.SortFunc(j.Packages, func(a, b Package) int { return cmp.Compare(a.Number, b.Number) })
 	return err
 }
 
-func (j *job) assist(ctx context.Context, s *session, worker int, snapshot string, packages *queue) error {
+// assist reads ranges of its own, under the first worker's snapshot.
+func (j *job) assist(ctx, recruiting context.Context, l lane, snapshot string, q *queue) error {
+	if j.source != nil {
+		var unavailable error
+		if l.reader, unavailable = acquire(recruiting, j.source, j.Name); unavailable != nil {
+			return nil //nolint:nilerr // The others do its share.
+		}
+		defer l.reader.release(ctx)
+		l.reader.remote = true
+		if err := j.begin(ctx, l.writer, ""); err != nil {
+			return err
+		}
+	}
 	// A worker can queue behind DDL that is waiting for the leader. It then leaves the work to it.
-	err := j.begin(ctx, s, "SET TRANSACTION SNAPSHOT '"+snapshot+"'; SET LOCAL lock_timeout = '1s'", "read")
-	if sqlState(err) == "55P03" || err == nil && packages.empty() {
+	err := j.begin(ctx, l.reader, "SET TRANSACTION SNAPSHOT '"+snapshot+"'; SET LOCAL lock_timeout = '1s'", "read")
+	if sqlState(err) == "55P03" || err == nil && q.empty() {
 		return nil
 	} else if err != nil {
 		return err
 	}
 	// The snapshot is older than the leader's units, so each worker finds them again.
-	if err := s.run(ctx, j.script, "changes", "units"); err != nil {
+	if err := l.reader.run(ctx, j.script, "changes", "units"); err != nil {
 		return err
 	}
-	if err := j.work(ctx, s, worker, packages); err != nil {
+	if err := j.work(ctx, l, q); err != nil {
 		return err
 	}
-	return j.commit(ctx, s)
+	return j.commit(ctx, l.writer)
+}
+
+// receive writes packages that the one reader hands over, for as long as that reads.
+func (j *job) receive(ctx, reading context.Context, l lane, q *queue) error {
+	if err := j.begin(ctx, l.writer, ""); err != nil {
+		return err
+	}
+	for {
+		select {
+		case deliver := <-q.handoff:
+			if err := deliver(l); err != nil {
+				return err
+			}
+		case <-reading.Done():
+			return j.commit(ctx, l.writer)
+		}
+	}
 }

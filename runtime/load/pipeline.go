@@ -3,35 +3,39 @@ package load
 import (
 	"cmp"
 	"context"
-	"strconv"
 )
 
+// lane is one worker's connections. They are the same unless the load reads another database.
+type lane struct {
+	reader, writer *session
+	worker         int
+}
+
 func (j *job) isParallel() bool {
-	wanted := j.mode.placement == parallel || j.mode.placement == bySize && j.Kind == Full
+	wanted := j.mode.placement == parallel || j.mode.placement == oneReader || j.mode.placement == bySize && j.Kind == Full
 	return wanted && cap(j.slots) > 1 && j.pool.Stat().MaxConns() > 1
+}
+
+// local returns the steps, unless they belong to another database.
+func (j *job) local(steps ...string) []string {
+	if j.source != nil {
+		return nil
+	}
+	return steps
 }
 
 // inOneSession runs the script as psql does, but for its packages.
 func (j *job) inOneSession(ctx context.Context) error {
 	s := j.owner
-	if err := s.run(ctx, j.script, "begin", "lock", "read"); err != nil {
+	if err := j.begin(ctx, s, "", append([]string{"lock"}, j.local("read")...)...); err != nil {
 		return err
 	}
-	if err := j.open(ctx, s); err != nil {
+	idle, err := j.extract(ctx, s, false)
+	switch {
+	case err != nil:
 		return err
-	}
-	if s.is("idle") || j.mode.placement == skipping {
+	case idle:
 		return j.steps(ctx, s, "close", "commit")
-	}
-	if err := j.steps(ctx, s, "prepare"); err != nil {
-		return err
-	}
-	packages, err := j.findPackages(ctx, s, false)
-	if err != nil {
-		return err
-	}
-	if err := j.work(ctx, s, 1, packages); err != nil {
-		return err
 	}
 	if err := j.steps(ctx, s, "combine", "stage", "resume"); err != nil {
 		return err
@@ -39,15 +43,46 @@ func (j *job) inOneSession(ctx context.Context) error {
 	return j.steps(ctx, s, "activate", "close", "commit")
 }
 
-func (j *job) join(ctx context.Context, s *session) error {
+// begin starts a transaction of the request. Its snapshot comes after setup and the locks.
+func (j *job) begin(ctx context.Context, s *session, setup string, locks ...string) error {
+	if err := s.run(ctx, j.script, "begin"); err != nil {
+		return err
+	}
+	if err := s.exec(ctx, setup); err != nil {
+		return err
+	}
+	if err := s.run(ctx, j.script, locks...); err != nil || s.remote {
+		return err
+	}
 	return s.call(ctx, "join_request(%d)", j.ID)
+}
+
+// extract opens the request in the writer's transaction, and runs all its packages.
+func (j *job) extract(ctx context.Context, writer *session, inParallel bool) (idle bool, err error) {
+	first := lane{writer, writer, 1}
+	if err = j.open(ctx, writer); err != nil {
+		return false, err
+	}
+	if j.source != nil {
+		if first.reader, err = j.sourceSession(ctx, j.load); err != nil {
+			return false, err
+		}
+		defer first.reader.release(ctx)
+		if err = j.openSource(ctx, first); err != nil {
+			return false, err
+		}
+	}
+	if idle = first.reader.is("idle") || j.mode.placement == skipping; !idle {
+		err = j.runPackages(ctx, first, inParallel)
+	}
+	if err == nil && j.source != nil {
+		err = j.closeSource(ctx, first)
+	}
+	return idle, err
 }
 
 // open takes the request's snapshot.
 func (j *job) open(ctx context.Context, s *session) error {
-	if err := j.join(ctx, s); err != nil {
-		return err
-	}
 	if err := j.steps(ctx, s, "open"); err != nil {
 		return err
 	}
@@ -61,22 +96,36 @@ func rebuildAsked(s *session) error {
 	return &mustRebuild{cmp.Or(s.variables["reason"], "so many rows are affected that a rebuild is cheaper")}
 }
 
-// findPackages runs the steps that find the work, and cuts it. A script with no
-// such step is one package.
-func (j *job) findPackages(ctx context.Context, s *session, inParallel bool) (*queue, error) {
-	s.variables["units"], s.variables["rows"] = "1", "0"
-	if err := j.steps(ctx, s, "changes", "units"); err != nil {
-		return nil, err
+// runPackages finds the work, cuts it and does it. A script with no step that
+// finds work has one unit.
+func (j *job) runPackages(ctx context.Context, first lane, inParallel bool) (err error) {
+	// Workers must see what prepare does, so in parallel it has committed already.
+	if !inParallel {
+		if err = j.steps(ctx, first.writer, "prepare"); err != nil {
+			return err
+		}
 	}
-	if err := rebuildAsked(s); err != nil {
-		return nil, err
+	found := first.reader
+	found.variables["units"], found.variables["rows"] = "1", "0"
+	if err = j.steps(ctx, found, "changes", "units"); err != nil {
+		return err
 	}
-	packages := j.cut(s.number("units"), s.number("rows"), inParallel)
-	if j.mode.placement != bySize || packages.count == 1 {
-		return packages, nil
+	if err = rebuildAsked(found); err != nil {
+		return err
 	}
-	if j.Mode = nameOf(serial); inParallel {
-		j.Mode = nameOf(parallel)
+	q := j.cut(found.number("units"), found.number("rows"), inParallel)
+	used := serial
+	if inParallel {
+		used, err = parallel, j.share(ctx, first, q)
+	} else {
+		err = j.work(ctx, first, q)
 	}
-	return packages, s.exec(ctx, "UPDATE penstock.request SET mode = '"+j.Mode+"' WHERE id = "+strconv.FormatInt(j.ID, 10))
+	if err == nil {
+		err = j.sendUnits(ctx, first)
+	}
+	if err != nil || j.mode.placement != bySize || len(j.Packages) <= 1 {
+		return err
+	}
+	j.Mode = j.mode.placed(used)
+	return first.writer.query(ctx, "UPDATE penstock.request SET mode = $1 WHERE id = penstock.request_id()", j.Mode)
 }

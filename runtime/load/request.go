@@ -1,6 +1,12 @@
 package load
 
-import "time"
+import (
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/penstock-sql/penstock/runtime/routine"
+)
 
 // Kind says whether a request moved everything or only what changed.
 type Kind string
@@ -43,6 +49,8 @@ type Request struct {
 	Updated  int64     `json:"updated"`
 	Deleted  int64     `json:"deleted"`
 	Packages []Package `json:"packages"`
+	// Trial is set in mode sync_debug, whose requests are not logged.
+	Trial *Trial `json:"trial,omitempty"`
 }
 
 // Package is one part of a request's work.
@@ -78,4 +86,9 @@ type Options struct {
 	// Workers bounds the packages that run at once; 0 takes the project's setting.
 	Workers int
 	Observe func(Progress)
+	// Where is an SQL condition on the rows that mode sync_debug looks at.
+	Where string
+	// Routines and Connections must have all that the chosen loads name.
+	Routines    routine.Steps
+	Connections map[string]*pgxpool.Pool
 }

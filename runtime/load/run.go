@@ -29,8 +29,8 @@ type runner struct {
 
 // deployed is a row of penstock.load.
 type deployed struct {
-	Name, Definition, Target string
-	Loaded, Skipped          bool
+	Name, Definition, Target, Connection string
+	Loaded, Skipped                      bool
 }
 
 func newRunner(ctx context.Context, pool *pgxpool.Pool, p *Project, o Options) (r *runner, err error) {
@@ -41,10 +41,28 @@ func newRunner(ctx context.Context, pool *pgxpool.Pool, p *Project, o Options) (
 	if r.mode, err = chooseMode(o, r.loads); err != nil {
 		return nil, err
 	}
+	for _, load := range r.loads {
+		if err := o.provide(load); err != nil {
+			return nil, err
+		}
+	}
 	var version string
 	version, r.deployed, err = survey(ctx, pool)
 	r.installed = version == p.Manifest.Functions
 	return r, err
+}
+
+// provide checks that the options have all that a load needs.
+func (o Options) provide(load *manifest.Load) error {
+	for _, routine := range load.Routines {
+		if o.Routines[routine.Function] == nil {
+			return &UsageError{fmt.Sprintf("%s needs routine %s, which this program lacks; build gen/cmd/load again", load.Name, routine.Function)}
+		}
+	}
+	if load.Connection != "" && o.Connections[load.Connection] == nil {
+		return &UsageError{fmt.Sprintf("%s needs connection %s, which was not given", load.Name, load.Connection)}
+	}
+	return nil
 }
 
 // survey returns the version of Penstock's schema and the deployed loads. It
@@ -52,7 +70,7 @@ func newRunner(ctx context.Context, pool *pgxpool.Pool, p *Project, o Options) (
 func survey(ctx context.Context, pool *pgxpool.Pool) (version string, loads map[string]deployed, err error) {
 	var list []deployed
 	err = pool.QueryRow(ctx, `SELECT coalesce(obj_description('penstock.migration'::regclass, 'pg_class'), ''), coalesce(json_agg(l), '[]')
-		FROM (SELECT name, definition, target, pointer IS NOT NULL AS loaded, skipped FROM penstock.load) l`,
+		FROM (SELECT name, definition, target, connection, pointer IS NOT NULL AS loaded, skipped FROM penstock.load) l`,
 		pgx.QueryExecModeExec).Scan(&version, &list)
 	switch sqlState(err) {
 	case "42P01", "3F000": // nothing is installed
@@ -84,6 +102,10 @@ func Run(ctx context.Context, pool *pgxpool.Pool, p *Project, o Options) ([]Requ
 	if err != nil {
 		return nil, err
 	}
+	if r.mode.placement == debugging {
+		r.slots = make(chan struct{}, 1)
+		return r.each(ctx, r.debug)
+	}
 	var changed []string
 	for _, load := range r.loads {
 		if r.changed(load) {
@@ -97,7 +119,7 @@ func Run(ctx context.Context, pool *pgxpool.Pool, p *Project, o Options) ([]Requ
 		return nil, err
 	}
 	return r.each(ctx, func(ctx context.Context, load *manifest.Load) Request {
-		if o.Full || !r.deployed[load.Name].Loaded && r.mode.placement < skipping {
+		if o.Full || !r.deployed[load.Name].Loaded && r.mode.engine != None {
 			return r.request(ctx, load, Full)
 		}
 		return r.request(ctx, load, Delta)
@@ -108,31 +130,43 @@ func Run(ctx context.Context, pool *pgxpool.Pool, p *Project, o Options) ([]Requ
 // exist. Widening a shadow table would wait for a load that is reading it.
 func (r *runner) prepare(ctx context.Context) error {
 	if !r.installed {
-		if err := r.runScript(ctx, "", manifest.InstallFile, "install"); err != nil {
+		if err := r.inSession(ctx, "", func(s *session) error { return r.runScript(ctx, s, manifest.InstallFile, "install") }); err != nil {
 			return err
 		}
 	}
 	for _, load := range r.loads {
 		if _, exists := r.deployed[load.Name]; (!exists || r.changed(load)) && len(load.Needs) == 0 {
-			r.early[load.Name] = r.runScript(ctx, load.Name, load.Path(manifest.Deploy), deploySteps...)
+			r.early[load.Name] = r.deployLoad(ctx, load)
 		}
 	}
 	return nil
 }
 
-var deploySteps = []string{"deploy", "capture"}
+func (r *runner) deployLoad(ctx context.Context, load *manifest.Load) error {
+	return r.inSession(ctx, load.Name, func(s *session) error { return r.deployOn(ctx, s, load) })
+}
 
-func (r *runner) runScript(ctx context.Context, load, path string, steps ...string) error {
-	parsed, err := r.project.script(path)
-	if err != nil {
-		return err
-	}
+func (r *runner) inSession(ctx context.Context, load string, work func(*session) error) error {
 	s, err := acquire(ctx, r.pool, load)
 	if err != nil {
 		return err
 	}
 	defer s.release(ctx)
-	return s.run(ctx, parsed, steps...)
+	return work(s)
+}
+
+func (r *runner) runScript(ctx context.Context, s *session, path string, steps ...string) error {
+	parsed, err := r.project.script(path)
+	if err != nil {
+		return err
+	}
+	// A batch is parsed before any of it runs, so each step waits for the settings of those before.
+	for _, step := range steps {
+		if err := s.run(ctx, parsed, step); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // each runs the loads in dependency order, and independent ones side by side.

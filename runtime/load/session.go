@@ -29,6 +29,9 @@ type session struct {
 	variables map[string]string
 	// passed is the value that a statement last took from them.
 	passed int64
+	// remote is set in the database of a load's connection.
+	remote bool
+	buffer []byte
 }
 
 func acquire(ctx context.Context, pool *pgxpool.Pool, load string) (*session, error) {
@@ -56,19 +59,35 @@ func (s *session) release(ctx context.Context) {
 
 // exec sends statements in one round trip.
 func (s *session) exec(ctx context.Context, statements ...string) error {
-	if len(statements) == 0 {
+	sql := strings.Join(statements, "\n;\n")
+	if sql == "" {
 		return nil
 	}
-	results, err := s.conn.Conn().PgConn().Exec(ctx, strings.Join(statements, "\n;\n")).ReadAll()
+	results, err := s.conn.Conn().PgConn().Exec(ctx, sql).ReadAll()
 	for _, result := range results {
-		s.variables["ROW_COUNT"] = strconv.FormatInt(result.CommandTag.RowsAffected(), 10)
-		for _, row := range result.Rows {
-			for i, field := range result.FieldDescriptions {
-				s.variables[field.Name] = string(row[i])
-			}
-		}
+		s.note(result)
 	}
 	return err
+}
+
+// query runs exactly one statement.
+func (s *session) query(ctx context.Context, sql string, parameters ...string) error {
+	values := make([][]byte, len(parameters))
+	for i, parameter := range parameters {
+		values[i] = append([]byte{}, parameter...)
+	}
+	result := s.conn.Conn().PgConn().ExecParams(ctx, sql, values, nil, nil, nil).Read()
+	s.note(result)
+	return result.Err
+}
+
+func (s *session) note(result *pgconn.Result) {
+	s.variables["ROW_COUNT"] = strconv.FormatInt(result.CommandTag.RowsAffected(), 10)
+	for _, row := range result.Rows {
+		for i, field := range result.FieldDescriptions {
+			s.variables[field.Name] = string(row[i])
+		}
+	}
 }
 
 // run runs steps in order, in as few round trips as it may.
@@ -115,11 +134,19 @@ func describe(err error) string {
 	}
 	lines := []string{server.Message}
 	for _, more := range []string{server.Detail, server.Hint} {
-		if more != "" {
+		if more != "" && more != rowFaults(err) {
 			lines = append(lines, more)
 		}
 	}
 	return strings.Join(lines, "\n")
+}
+
+// rowFaults returns, as JSON, the rows whose errors failed a request, or "".
+func rowFaults(err error) string {
+	if server, fromServer := errors.AsType[*pgconn.PgError](err); fromServer && server.Code == "PN001" {
+		return server.Detail
+	}
+	return ""
 }
 
 func sqlState(err error) string {

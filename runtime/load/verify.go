@@ -61,19 +61,41 @@ func (r *runner) verify(ctx context.Context, load *manifest.Load, v *Verificatio
 	} else if r.changed(load) {
 		return errors.New("its definition has changed; run `penstock deploy`")
 	}
-	parsed, err := r.project.script(load.Path(manifest.Verify))
+	path := load.Path(manifest.Verify)
+	parsed, err := r.project.script(path)
 	if err != nil {
 		return err
 	}
-	s, err := acquire(ctx, r.pool, load.Name)
+	// A load that is more than its SELECT has to be computed first.
+	direct, pool := len(parsed.Step("verify")) > 0, r.pool
+	if !direct {
+		var trial Trial
+		if err := r.try(ctx, load, &trial); err != nil {
+			return err
+		}
+		trial.Name = v.Name
+		*v = trial.Verification
+	}
+	if load.Connection != "" {
+		pool = r.options.Connections[load.Connection]
+	}
+	s, err := acquire(ctx, pool, load.Name)
 	if err != nil {
 		return err
 	}
 	defer s.release(ctx)
-	if err := s.run(ctx, parsed, "begin", "read", "verify", "commit"); err != nil {
+	if err := r.runScript(ctx, s, path, "begin", "read", "verify", "pending", "end"); err != nil {
 		return err
 	}
-	v.Rows, v.Missing, v.Extra, v.Pending = s.number("rows"), s.number("missing"), s.number("extra"), s.is("pending")
+	if v.Pending = s.is("pending"); direct {
+		return v.read(s)
+	}
+	return nil
+}
+
+// read takes the outcome of the step verify.
+func (v *Verification) read(s *session) error {
+	v.Rows, v.Missing, v.Extra = s.number("rows"), s.number("missing"), s.number("extra")
 	v.Equal = v.Missing+v.Extra == 0
 	return json.Unmarshal([]byte(s.variables["differences"]), &v.Differences)
 }

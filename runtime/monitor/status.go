@@ -53,6 +53,10 @@ type Load struct {
 	LoadedAt   time.Time `json:"loaded_at,omitzero"`
 	// RebuildReason says why the next request will be full.
 	RebuildReason string `json:"rebuild_reason,omitempty"`
+	// Connection names the database that it reads, if that is another.
+	Connection string `json:"connection,omitempty"`
+	// Held counts the errors for which on_error: hold keeps rows out of the target.
+	Held int64 `json:"held"`
 	// Skipped stays set until a full request.
 	Skipped bool           `json:"skipped"`
 	Polled  []PolledSource `json:"polled,omitempty"`
@@ -133,6 +137,18 @@ func deployedLoads(ctx context.Context, tx pgx.Tx) ([]Load, error) {
 		}
 	}
 	return loads, nil
+}
+
+// AddSource completes the status of a load that has a connection, from that database.
+func (l *Load) AddSource(ctx context.Context, source *pgxpool.Pool) error {
+	loads, err := Status(ctx, source, nil)
+	for _, there := range loads {
+		if there.Name == l.Name && l.State == Uncaptured {
+			l.Sources, l.Pending, l.Polled, l.RebuildReason = there.Sources, there.Pending, there.Polled, there.RebuildReason
+			l.State = l.state(l.Definition)
+		}
+	}
+	return err
 }
 
 // state takes the definition that gen/ has, or "".

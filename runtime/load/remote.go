@@ -1,0 +1,145 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/penstock-sql/penstock/runtime/manifest"
+)
+
+// A load with a connection is deployed in both databases. The main one commits
+// the source's pointer with the target's rows, and the source then follows it. A
+// crash between the two commits only delays the purge.
+
+const identitySQL = "SELECT concat(extract(epoch FROM pg_postmaster_start_time()), current_database()) AS identity"
+
+// sourceSession connects to a load's other database, and installs Penstock's schema there.
+func (r *runner) sourceSession(ctx context.Context, load *manifest.Load) (*session, error) {
+	pool := r.options.Connections[load.Connection]
+	version, _, err := survey(ctx, pool)
+	if err != nil {
+		return nil, fmt.Errorf("connection %s: %w", load.Connection, err)
+	}
+	s, err := acquire(ctx, pool, load.Name)
+	if err != nil {
+		return nil, err
+	}
+	if s.remote = true; version != r.project.Manifest.Functions {
+		if err = r.runScript(ctx, s, manifest.InstallFile, "install"); err != nil {
+			s.release(ctx)
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+// deployOn deploys a load. That also repairs capture, and is quick where all is in place.
+func (r *runner) deployOn(ctx context.Context, main *session, load *manifest.Load) error {
+	path := load.Path(manifest.Deploy)
+	if load.Connection == "" {
+		return r.runScript(ctx, main, path, "deploy", "capture")
+	}
+	source, err := r.sourceSession(ctx, load)
+	if err != nil {
+		return err
+	}
+	defer source.release(ctx)
+	if err := errors.Join(main.exec(ctx, identitySQL), source.exec(ctx, identitySQL)); err != nil {
+		return err
+	}
+	if main.variables["identity"] == source.variables["identity"] {
+		return fmt.Errorf("connection %s is the main database; remove the load's setting source", load.Connection)
+	}
+	if err := r.runScript(ctx, main, path, "deploy"); err != nil {
+		return err
+	}
+	return r.runScript(ctx, source, path, "source_deploy", "capture")
+}
+
+// follow tells the source what the main database has committed.
+func (j *job) follow(ctx context.Context, l lane) error {
+	if err := l.writer.query(ctx, "SELECT remote, skipped FROM penstock.load WHERE name = $1", j.Name); err != nil {
+		return err
+	}
+	return l.reader.query(ctx, "SELECT penstock.follow($1, nullif($2, '')::jsonb, $3) AS news",
+		j.Name, l.writer.variables["remote"], l.writer.variables["skipped"])
+}
+
+// followApart commits that, so that every worker's snapshot has it.
+func (j *job) followApart(ctx context.Context, l lane, then ...string) error {
+	if err := j.begin(ctx, l.reader, readCommitted, "lock"); err != nil {
+		return err
+	}
+	if err := j.follow(ctx, l); err != nil {
+		return err
+	}
+	if err := l.reader.run(ctx, j.script, then...); err != nil {
+		return err
+	}
+	return l.reader.exec(ctx, "COMMIT")
+}
+
+// openSource takes the request's snapshot in the other database.
+func (j *job) openSource(ctx context.Context, l lane) error {
+	if err := j.followApart(ctx, l, "source_prepare"); err != nil {
+		return err
+	}
+	if err := j.steps(ctx, l.reader, "watermark"); err != nil {
+		return err
+	}
+	if err := j.begin(ctx, l.reader, "", "lock", "read"); err != nil {
+		return err
+	}
+	if err := j.follow(ctx, l); err != nil {
+		return err
+	}
+	if l.reader.is("news") {
+		return &pgconn.PgError{Code: "40001", Message: "a load of the same name is reading connection " + j.load.Connection + " for another database"}
+	}
+	return j.open(ctx, l.reader)
+}
+
+// closeSource moves the source's snapshot into the request, with which it will commit.
+func (j *job) closeSource(ctx context.Context, l lane) error {
+	if err := l.reader.run(ctx, j.script, "source_prepare"); err != nil {
+		return err
+	}
+	if err := l.reader.exec(ctx, "SELECT penstock.hand_over() AS remote", "COMMIT"); err != nil {
+		return err
+	}
+	return l.writer.query(ctx, "UPDATE penstock.request SET remote = $1 WHERE id = penstock.request_id()", l.reader.variables["remote"])
+}
+
+// purge runs the last step where the shadow tables are.
+func (j *job) purge(ctx context.Context) error {
+	if j.source == nil {
+		return j.steps(ctx, j.owner, "finish")
+	}
+	source, err := j.sourceSession(ctx, j.load)
+	if err != nil {
+		return err
+	}
+	defer source.release(ctx)
+	if err := j.followApart(ctx, lane{reader: source, writer: j.owner}); err != nil {
+		return err
+	}
+	return j.steps(ctx, source, "finish")
+}
+
+// sendUnits gives the main database the units whose rows the packages replace.
+func (j *job) sendUnits(ctx context.Context, l lane) error {
+	statements := j.script.Step("send_units")
+	if len(statements) == 0 {
+		return nil
+	}
+	units, err := transferOf(statements)
+	if err != nil {
+		return err
+	}
+	return l.reader.read(ctx, units.selection, defaultLimit, false, func(rows *chunk) error {
+		return l.writer.copyInto(ctx, units.table, rows.Rows)
+	})
+}

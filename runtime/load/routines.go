@@ -1,0 +1,100 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/penstock-sql/penstock/runtime/manifest"
+	"github.com/penstock-sql/penstock/runtime/routine"
+)
+
+// transform runs the load's routines in order. Each rejected row has its reason as a last value.
+func (j *job) transform(ctx context.Context, rows *chunk) (passed, rejected [][][]byte, err error) {
+	in := rows.Batch
+	in.Load, in.Columns = j.Name, j.load.Selected
+	for _, step := range j.load.Routines {
+		if len(in.Rows) == 0 {
+			break
+		}
+		out, err := j.options.Routines[step.Function](ctx, in, step.Columns)
+		if err == nil && step.Kind == manifest.Expert {
+			err = j.checkGroups(in, out.Rows, step.Columns)
+		}
+		if err != nil {
+			place := fmt.Sprintf("load %s, package %d", j.Name, in.Number)
+			if fault, ok := errors.AsType[*routine.RowError](err); ok && fault.Row >= 0 && fault.Row < len(in.Rows) {
+				place += ", " + j.keyOf(rows, in.Rows[fault.Row])
+			}
+			// Not wrapped: a database error of the routine's own says nothing of this request.
+			return nil, nil, fmt.Errorf("routine %s failed in %s: %s", step.Function, place, err.Error())
+		}
+		for _, rejection := range out.Rejected {
+			reason := strings.ReplaceAll(strings.ToValidUTF8(rejection.Reason, "\uFFFD"), "\x00", "\uFFFD")
+			rejected = append(rejected, append(slices.Clip(in.Rows[rejection.Row]), append([]byte{}, reason...)))
+		}
+		in.Rows, in.Groups = out.Rows, regroup(in.Groups, out.From)
+	}
+	return in.Rows, rejected, nil
+}
+
+// regroup finds where each group starts among the rows that a routine has kept.
+func regroup(starts, from []int) (kept []int) {
+	if starts == nil {
+		return nil
+	}
+	next := 0
+	for i, origin := range from {
+		if next < len(starts) && origin >= starts[next] {
+			kept = append(kept, i)
+		}
+		for next < len(starts) && origin >= starts[next] {
+			next++
+		}
+	}
+	return kept
+}
+
+// checkGroups refuses an expert's row of a group that it was not given. No delta would find it again.
+func (j *job) checkGroups(in routine.Batch, out [][][]byte, columns []string) error {
+	groupOf := func(row [][]byte, names []string) string {
+		var key strings.Builder
+		for _, name := range j.load.Group {
+			value := row[slices.Index(names, name)]
+			fmt.Fprintf(&key, "%t %d %s", value == nil, len(value), value)
+		}
+		return key.String()
+	}
+	given := map[string]bool{}
+	for _, row := range in.Rows {
+		given[groupOf(row, in.Columns)] = true
+	}
+	if slices.ContainsFunc(out, func(row [][]byte) bool { return !given[groupOf(row, columns)] }) {
+		return fmt.Errorf("it added a row whose %s is not that of a group it was given", strings.Join(j.load.Group, ", "))
+	}
+	return nil
+}
+
+// keyOf spells the columns that identify a row, for an error.
+func (j *job) keyOf(rows *chunk, row [][]byte) string {
+	types := pgtype.NewMap()
+	var names, values []string
+	for i, field := range rows.fields {
+		if j.load.Fixed != nil && !slices.Contains(j.load.Fixed, field.Name) {
+			continue
+		}
+		text := string(row[i])
+		if known, found := types.TypeForOID(field.DataTypeOID); row[i] == nil {
+			text = "null"
+		} else if found {
+			value, _ := known.Codec.DecodeDatabaseSQLValue(types, field.DataTypeOID, field.Format, row[i])
+			text = fmt.Sprint(value)
+		}
+		names, values = append(names, field.Name), append(values, fmt.Sprintf("%.100s", text))
+	}
+	return "key (" + strings.Join(names, ", ") + ")=(" + strings.Join(values, ", ") + ")"
+}
