@@ -3,6 +3,7 @@
 SELECT a.attname::text AS name,
        CASE WHEN t.typnamespace = 'pg_catalog'::regnamespace OR NOT pg_type_is_visible(t.oid) THEN ''
             ELSE t.typnamespace::regnamespace || '.' END || format_type(t.oid, a.atttypmod) AS type,
+       coalesce((SELECT format_type(oid, NULL) FROM pg_type WHERE oid = t.typbasetype), '') AS base,
        coalesce((SELECT format('%s.%I', collnamespace::regnamespace, collname) FROM pg_collation
                  WHERE oid = a.attcollation AND oid <> t.typcollation), '') AS collation,
        a.attnotnull AND (SELECT relkind IN ('r', 'p') AND NOT (relkind = 'r' AND relhassubclass) FROM pg_class WHERE oid = $1)

@@ -3,10 +3,13 @@ package catalog
 import (
 	_ "embed"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/penstock-sql/penstock/generator/query"
 )
@@ -26,10 +29,8 @@ func (s *Session) Describe(sql string) ([]query.Column, error) {
 	localized, _ := s.localize(statement)
 	var columns []query.Column
 	err := s.attempt(func() (err error) {
-		if _, columns, err = s.createView("penstock_described", localized); err != nil {
-			return err
-		}
-		return s.exec("DROP VIEW pg_temp.penstock_described")
+		columns, err = s.describe(localized)
+		return err
 	})
 	if err == nil {
 		s.described[sql] = columns
@@ -37,19 +38,65 @@ func (s *Session) Describe(sql string) ([]query.Column, error) {
 	return columns, err
 }
 
-// createView takes results whose columns share a name, which a view's cannot.
-func (s *Session) createView(name, sql string) (oid uint32, columns []query.Column, err error) {
+// describe also takes anonymous rows, which a subquery can have and a view cannot.
+func (s *Session) describe(sql string) ([]query.Column, error) {
+	fields, err := s.fields(sql)
+	if err != nil {
+		return nil, err
+	}
+	isRecord := func(f pgconn.FieldDescription) bool {
+		return f.DataTypeOID == pgtype.RecordOID || f.DataTypeOID == pgtype.RecordArrayOID
+	}
+	if slices.ContainsFunc(fields, isRecord) {
+		list := numbered(len(fields))
+		for i, field := range fields {
+			if isRecord(field) {
+				list[i] = "NULL"
+			}
+		}
+		sql = fmt.Sprintf("SELECT %s FROM (%s) AS described (%s)", strings.Join(list, ", "), sql, strings.Join(numbered(len(fields)), ", "))
+	}
+	_, columns, err := s.viewOf("penstock_described", sql, fields)
+	if err != nil {
+		return nil, err
+	}
+	for i, field := range fields {
+		if isRecord(field) {
+			columns[i] = query.Column{Name: field.Name, Type: "record", Opaque: true}
+		}
+	}
+	return columns, s.exec("DROP VIEW pg_temp.penstock_described")
+}
+
+func (s *Session) fields(sql string) ([]pgconn.FieldDescription, error) {
 	prepared, err := s.tx.Conn().PgConn().Prepare(s.ctx, "", sql, nil)
+	if err != nil {
+		return nil, err
+	}
+	return prepared.Fields, nil
+}
+
+func numbered(count int) []string {
+	names := make([]string, count)
+	for i := range names {
+		names[i] = "column_" + strconv.Itoa(i+1)
+	}
+	return names
+}
+
+func (s *Session) createView(name, sql string) (oid uint32, columns []query.Column, err error) {
+	fields, err := s.fields(sql)
 	if err != nil {
 		return 0, nil, err
 	}
+	return s.viewOf(name, sql, fields)
+}
+
+// viewOf takes results whose columns share a name, which a view's cannot.
+func (s *Session) viewOf(name, sql string, fields []pgconn.FieldDescription) (oid uint32, columns []query.Column, err error) {
 	var list string
-	if len(prepared.Fields) > 0 {
-		numbered := make([]string, len(prepared.Fields))
-		for i := range numbered {
-			numbered[i] = "column_" + strconv.Itoa(i+1)
-		}
-		list = "(" + strings.Join(numbered, ", ") + ")"
+	if len(fields) > 0 {
+		list = "(" + strings.Join(numbered(len(fields)), ", ") + ")"
 	}
 	if err = s.exec(fmt.Sprintf("CREATE TEMP VIEW %s %s AS %s", name, list, sql)); err != nil {
 		return 0, nil, err
@@ -59,7 +106,7 @@ func (s *Session) createView(name, sql string) (oid uint32, columns []query.Colu
 	}
 	columns, err = s.columns(oid)
 	for i := range columns {
-		columns[i].Name = prepared.Fields[i].Name
+		columns[i].Name = fields[i].Name
 	}
 	return oid, columns, err
 }

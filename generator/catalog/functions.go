@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	_ "embed"
 	"regexp"
 	"slices"
@@ -16,7 +17,7 @@ var functionsSQL string
 
 var (
 	// Built-in functions are missing from pg_depend, but a view's tree names them.
-	functionID = regexp.MustCompile(`:(?:funcid|opfuncid|aggfnoid|winfnoid) (\d+)`)
+	functionID = regexp.MustCompile(`:(?:funcid|opfuncid|aggfnoid|winfnoid) (\d+)(?: :funcresulttype (\d+))?`)
 	// These are STABLE only for settings that every script pins, or that the
 	// fingerprint holds.
 	pinnedFunction = regexp.MustCompile(`^(to_(char|date|number|timestamp|jsonb?)|concat(_ws)?|format|quote_(literal|nullable)` +
@@ -39,20 +40,20 @@ type Instability struct {
 func (s *Session) Function(name string) query.Function { return s.functions[name] }
 
 func (s *Session) findFunctions(facts *Facts, trees string) error {
-	var ids []string
+	var ids, results []string
 	for _, match := range functionID.FindAllStringSubmatch(trees, -1) {
-		ids = append(ids, match[1])
+		ids, results = append(ids, match[1]), append(results, cmp.Or(match[2], "0"))
 	}
 	var (
 		name, signature, volatility string
 		function                    query.Function
 	)
-	rows, _ := s.tx.Query(s.ctx, functionsSQL, ids)
-	fields := []any{&name, &signature, &function.Builtin, &volatility, &function.Aggregate, &function.ReturnsSet, &function.Columns}
+	rows, _ := s.tx.Query(s.ctx, functionsSQL, ids, results)
+	fields := []any{&name, &signature, &function.Builtin, &volatility, &function.Aggregate, &function.ReturnsSet, &function.Columns, &function.Vague}
 	_, err := pgx.ForEachRow(rows, fields, func() error {
 		switch unstable := (Instability{name + "()", !function.Builtin}); {
 		case volatility == "i" && !function.Builtin:
-			facts.Immutable = append(facts.Immutable, signature)
+			facts.Immutable = slices.Compact(append(facts.Immutable, signature))
 		case volatility == "i", volatility == "s" && function.Builtin && pinnedFunction.MatchString(name):
 		case !slices.Contains(facts.Unstable, unstable):
 			facts.Unstable = append(facts.Unstable, unstable)
@@ -61,6 +62,9 @@ func (s *Session) findFunctions(facts *Facts, trees string) error {
 			function.Builtin = function.Builtin && namesake.Builtin
 			function.Aggregate = function.Aggregate || namesake.Aggregate
 			function.ReturnsSet = function.ReturnsSet || namesake.ReturnsSet
+			if function.Vague = function.Vague || namesake.Vague || !slices.Equal(function.Columns, namesake.Columns); function.Vague {
+				function.Columns = nil
+			}
 		}
 		s.functions[name] = function
 		return nil

@@ -1,5 +1,5 @@
--- The functions with the ids in $1. A user's aggregate is always marked
--- IMMUTABLE, so it is judged by the functions that it is made of.
+-- The functions with the ids in $1, as they return the types in $2. A user's aggregate
+-- is always marked IMMUTABLE, so it is judged by the functions that it is made of.
 SELECT p.proname::text,
        format('%s.%I(%s)', p.pronamespace::regnamespace, p.proname, oidvectortypes(p.proargtypes)),
        p.oid < 16384,
@@ -9,8 +9,9 @@ SELECT p.proname::text,
                  WHERE a.aggfnoid = p.oid AND p.oid >= 16384)),
        p.prokind = 'a', p.proretset,
        ARRAY(SELECT name FROM unnest(p.proargnames, p.proargmodes) arg (name, mode) WHERE mode IN ('o', 'b', 't'))
-       || ARRAY(SELECT attname::text FROM pg_attribute JOIN pg_type t ON t.typrelid = attrelid
-                WHERE t.oid = p.prorettype AND attnum > 0 AND NOT attisdropped ORDER BY attnum)
-FROM pg_proc p
-WHERE p.oid = ANY ($1::text[]::oid[])
-ORDER BY 2
+       || ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
+       coalesce(t.typtype = 'd', false)
+FROM (SELECT DISTINCT * FROM unnest($1::text[]::oid[], $2::text[]::oid[])) AS call (id, result)
+JOIN pg_proc p ON p.oid = call.id
+LEFT JOIN pg_type t ON t.oid = call.result
+ORDER BY 2, call.result

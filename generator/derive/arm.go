@@ -25,8 +25,8 @@ type arm struct {
 	pool []*query.Expr
 	// joins says to which side each full join is narrowed.
 	joins map[*query.Join]query.JoinKind
-	// absent holds values that are NULL in just the rows that belong to the arm.
-	absent []*query.Expr
+	// absent holds conditions that only the rows of the arm meet.
+	absent []string
 }
 
 func (a *arm) driver() *query.Item { return a.steps[0].from.Items()[0] }
@@ -65,7 +65,7 @@ func flatten(from query.From, conditions []*query.Expr) []*arm {
 		extend(join.Right, right)
 	case query.Full:
 		left.joins = map[*query.Join]query.JoinKind{join: query.Left}
-		right.joins, right.absent = map[*query.Join]query.JoinKind{join: query.Right}, []*query.Expr{matchMarker(join)}
+		right.joins, right.absent = map[*query.Join]query.JoinKind{join: query.Right}, unmatched(join)
 		extend(join.Left, left)
 		extend(join.Right, right)
 	}
@@ -75,17 +75,22 @@ func flatten(from query.From, conditions []*query.Expr) []*arm {
 	return arms
 }
 
-// matchMarker returns a value of a join's left side that is NULL only where that matched nothing.
-func matchMarker(join *query.Join) *query.Expr {
+// unmatched returns conditions that hold only where a join's left side matched nothing.
+func unmatched(join *query.Join) []string {
 	for _, condition := range join.On {
 		for _, side := range condition.Equal {
 			if nullWithItsItems(side) && within(side, join.Left.Items()) {
-				return side
+				return []string{isNull(query.Edits{}.Operand(side), side.Origin())}
 			}
 		}
 	}
-	unsupported("a full join compares no plain column of its left side")
-	return nil
+	return each(join.Left.Items(), func(item *query.Item) string {
+		// A function's whole row may be just its value, which can be NULL.
+		if item.Alias == "" || item.Call != nil && item.Ordinality < 0 && len(join.Left.Items()) == 1 {
+			unsupported("a full join compares no plain column of its left side")
+		}
+		return isNull("("+query.Ident(item.Alias)+".*)", nil)
+	})
 }
 
 func nullWithItsItems(x *query.Expr) bool {
@@ -196,6 +201,8 @@ func (d *Deriver) armsOf(q *query.Query) []*arm {
 			}
 			if item.Call == nil {
 				score++
+			} else if callsSubquery(item) {
+				score = 0
 			}
 			if score > most {
 				driver, most = item, score

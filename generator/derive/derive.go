@@ -220,6 +220,20 @@ func visit(q *query.Query, do func(*query.Query)) {
 	}
 }
 
+// hasSubqueryOverGroups reports whether a grouped block runs a subquery for each
+// group, and not for each row.
+func hasSubqueryOverGroups(q *query.Query) bool {
+	perRow := slices.Clone(q.GroupBy)
+	for _, x := range results(q) {
+		for _, call := range x.Aggregates {
+			if perRow = append(perRow, call.Args...); call.Filter != nil {
+				perRow = append(perRow, call.Filter)
+			}
+		}
+	}
+	return len(sublinks(slices.Concat(perRow, results(q)))) > len(sublinks(perRow))
+}
+
 func sublinks(exprs []*query.Expr) (links []*query.Sublink) {
 	for _, x := range exprs {
 		for _, link := range x.Sublinks {

@@ -91,8 +91,8 @@ func (d *Deriver) obstacleToSums(q *query.Query) (obstacle string) {
 		return "it has grouping sets"
 	case len(partitions(q)) > 1:
 		return "it has a window, DISTINCT or LIMIT over its groups"
-	case len(sublinks(results(q))) > 0 || !all(q.GroupBy, (*query.Expr).PerRow):
-		return "a subquery or a set-returning function is among its groups or results"
+	case hasSubqueryOverGroups(q):
+		return "it runs a subquery for each group"
 	}
 	// What is subtracted must be what was added, whatever the plan.
 	visit(q, func(inner *query.Query) {

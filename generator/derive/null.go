@@ -17,7 +17,11 @@ func (d *Deriver) notNull(q *query.Query, out int) bool {
 	if q.Op != query.Block {
 		return all(q.Branches, func(branch *query.Query) bool { return d.notNull(branch, out) })
 	}
-	return out < len(q.Outputs) && !q.GroupingSets && d.neverNull(q, q.Outputs[out])
+	// Without GROUP BY there is a row even where none meets the conditions.
+	if out >= len(q.Outputs) || q.GroupingSets || q.Grouped && len(q.GroupBy) == 0 && !q.Outputs[out].Constant {
+		return false
+	}
+	return d.neverNull(q, q.Outputs[out])
 }
 
 func (d *Deriver) neverNull(q *query.Query, x *query.Expr) bool {

@@ -31,10 +31,14 @@ func hoist(e query.Edits, chain []step, more ...*query.Item) query.Edits {
 
 // reach finds the rows of an arm's driver that changes to the rest of a block can affect.
 func (d *Deriver) reach(q *query.Query, a *arm) []reached {
-	if call := a.driver().Call; call != nil && slices.ContainsFunc(call.Sublinks, func(link *query.Sublink) bool { return readsTables(link.Query) }) {
+	if callsSubquery(a.driver()) {
 		unsupported("its rows come from a function of a subquery")
 	}
 	return slices.Concat(d.reachSteps(a.steps[:1], a.steps[1:]), d.reachLinks(a.steps, slices.Concat(a.pool, resultExprs(q))))
+}
+
+func callsSubquery(item *query.Item) bool {
+	return item.Call != nil && slices.ContainsFunc(item.Call.Sublinks, func(link *query.Sublink) bool { return readsTables(link.Query) })
 }
 
 // resultExprs lists a block's expressions outside its FROM and WHERE clauses.

@@ -10,20 +10,23 @@ import (
 // planner takes no join into a grouping or a union, so this does.
 func (d *Deriver) restrict(q *query.Query, outs []int, values set, e query.Edits) string {
 	columns := d.columnsOf(q)
-	pushed := keep(upTo(len(outs)), func(i int) bool {
-		return separable(q, outs[i]) && (values.columns != nil || columns[outs[i]].Exact) &&
-			all(q.Branches, func(branch *query.Query) bool {
-				own := d.columnsOf(branch)[outs[i]]
-				return query.Alike(&own, &columns[outs[i]])
-			})
+	alike := keep(upTo(len(outs)), func(i int) bool {
+		return (values.columns != nil || columns[outs[i]].Exact) && all(q.Branches, func(branch *query.Query) bool {
+			own := d.columnsOf(branch)[outs[i]]
+			return query.Alike(&own, &columns[outs[i]])
+		})
 	})
+	pushed := keep(alike, func(i int) bool { return separable(q, outs[i]) })
+	locating := keep(alike, func(i int) bool { return locates(q, outs[i]) })
 	var sql string
 	switch inner := pick(outs, pushed); {
+	case len(pushed) == 0 && len(locating) > 0:
+		parts := d.partitionsWith(q, pick(q.Outputs, pick(outs, locating)), values.pick(locating), e)
+		sql = printAll(q, d.restrictRows(q, nil, partition(q), parts, e))
 	case len(pushed) == 0:
 		sql = e.Query(q)
 	case q.Op == query.Block:
-		edits := d.restrictRows(q, nil, pick(q.Outputs, inner), values.pick(pushed), e)
-		sql = unionOfAny(each(edits, func(e query.Edits) string { return e.Query(q) }))
+		sql = printAll(q, d.restrictRows(q, nil, pick(q.Outputs, inner), values.pick(pushed), e))
 	default:
 		sql = d.withBranches(q, e, func(branch *query.Query) string { return d.restrict(branch, inner, values.pick(pushed), e) })
 	}
@@ -35,6 +38,22 @@ func (d *Deriver) restrict(q *query.Query, outs []int, values set, e query.Edits
 		f.tests = append(f.tests, test{query.Ident(names[out]), columns[out], !d.notNull(q, out)})
 	}
 	return unionAll(each(f.passes(), func(pass []string) string { return selectFrom("*", derived(sql, "unfiltered", names), pass...) }))
+}
+
+// partitionsWith returns the partitions of a block that have a row whose exprs are in the set.
+func (d *Deriver) partitionsWith(q *query.Query, exprs []*query.Expr, values set, e query.Edits) set {
+	parts := partition(q)
+	terms := each(d.restrictRows(q, nil, exprs, values, e), func(e query.Edits) string { return e.Rows(q, e.List(parts)) })
+	names := distinctNames(namesOf(parts))
+	return set{
+		from: derived(unionAll(terms), "located", names), values: each(names, query.Ident),
+		columns: d.describe(query.Edits{}.Rows(q, query.Edits{}.List(parts))),
+	}
+}
+
+// printAll prints the union of a query under each of the edits.
+func printAll(q *query.Query, edits []query.Edits) string {
+	return unionOfAny(each(edits, func(e query.Edits) string { return e.Query(q) }))
 }
 
 // withBranches prints a set operation over other SQL for each of its branches.
@@ -65,7 +84,7 @@ func (d *Deriver) restrictRows(q *query.Query, only *arm, exprs []*query.Expr, v
 		var pushed, outs []int
 		if driver.Query != nil && heavy(driver.Query) {
 			for i, x := range exprs {
-				if own := a.onDriver(x); own != nil && own.Column != nil && own.Column.Index != query.WholeRow && separable(driver.Query, own.Column.Index) {
+				if own := a.onDriver(x); own != nil && own.Column != nil && own.Column.Index != query.WholeRow && findable(driver.Query, own.Column.Index) {
 					pushed, outs = append(pushed, i), append(outs, own.Column.Index)
 				}
 			}
@@ -160,7 +179,7 @@ func (d *Deriver) joinedOutputs(item *query.Item, conditions []*query.Expr, earl
 	for _, condition := range conditions {
 		for i, side := range condition.Equal {
 			partner := condition.Equal[1-i]
-			if side.Column != nil && side.Column.Item == item && side.Column.Index != query.WholeRow && pushable(item.Query, side.Column.Index) &&
+			if side.Column != nil && side.Column.Item == item && side.Column.Index != query.WholeRow && pushable(item.Query, side.Column.Index, findable) &&
 				len(partner.Cols) > 0 && partner.PerRow() && within(partner, earlier) && interchangeable(condition.Equal) {
 				outs, partners = append(outs, side.Column.Index), append(partners, partner)
 			}

@@ -33,15 +33,14 @@ func (d *Deriver) slice(q *query.Query, s state) string {
 	switch {
 	case plain(q):
 		if edits := d.sliceRows(q, s); len(edits) > 0 {
-			return unionOfAny(each(edits, func(e query.Edits) string { return e.Query(q) }))
+			return printAll(q, edits)
 		}
 	case q.Op == query.UnionAll && !q.Limited:
 		return d.withBranches(q, d.in(s), func(branch *query.Query) string { return d.slice(branch, s) })
 	case q.Op == query.Block && len(partition(q)) > 0:
 		exprs := partition(q)
 		if groups := d.touchedSet(q, exprs, func() []string { return d.touchedRows(q, exprs) }); groups != nil {
-			edits := d.restrictRows(q, nil, exprs, groups.set(), d.in(s))
-			return unionOfAny(each(edits, func(e query.Edits) string { return e.Query(q) }))
+			return printAll(q, d.restrictRows(q, nil, exprs, groups.set(), d.in(s)))
 		}
 	case q.Op != query.Block && len(d.unit(q)) > 0:
 		outs := d.unit(q)
@@ -170,7 +169,7 @@ func (d *Deriver) namesIn(item *query.Item) []string {
 // edits narrows a block to the arm.
 func (a *arm) edits(q *query.Query, e query.Edits) query.Edits {
 	e.Joins = a.joins
-	return withWhere(e, q, each(a.absent, func(x *query.Expr) string { return isNull(e.Operand(x), x.Origin()) }))
+	return withWhere(e, q, a.absent)
 }
 
 func withItem(e query.Edits, item *query.Item, sql string) query.Edits {

@@ -54,14 +54,23 @@ func separable(q *query.Query, out int) bool {
 	return out < len(q.Outputs) && separates(q, q.Outputs[out])
 }
 
-// pushable reports whether a filter on an output gets down to the tables.
-func pushable(q *query.Query, out int) bool {
+// locates reports whether the rows of a block's FROM clause tell which of its
+// partitions can show a value of an output.
+func locates(q *query.Query, out int) bool {
+	return out < len(q.Outputs) && !plain(q) && !q.GroupingSets && q.Outputs[out].PerRow() && len(partition(q)) > 0
+}
+
+func findable(q *query.Query, out int) bool { return separable(q, out) || locates(q, out) }
+
+// pushable reports whether a filter on an output gets down to the tables, if it
+// passes each block where that test says.
+func pushable(q *query.Query, out int, passes func(*query.Query, int) bool) bool {
 	if q.Op != query.Block {
-		return !q.Limited && all(q.Branches, func(branch *query.Query) bool { return !readsTables(branch) || pushable(branch, out) })
+		return !q.Limited && all(q.Branches, func(branch *query.Query) bool { return !readsTables(branch) || pushable(branch, out, passes) })
 	}
-	return separable(q, out) && all(q.Outputs[out].Cols, func(col query.Col) bool {
+	return passes(q, out) && all(q.Outputs[out].Cols, func(col query.Col) bool {
 		inner := col.Item.Query
-		return inner == nil || len(inner.Outer) > 0 || !readsTables(inner) || col.Index != query.WholeRow && pushable(inner, col.Index)
+		return inner == nil || len(inner.Outer) > 0 || !readsTables(inner) || col.Index != query.WholeRow && pushable(inner, col.Index, passes)
 	})
 }
 
@@ -81,13 +90,21 @@ func tablesOf(q *query.Query) (tables []*query.Table) {
 // unit chooses the outputs by which a query's result is recomputed, or none.
 func (d *Deriver) unit(q *query.Query) []int {
 	columns := d.columnsOf(q)
-	usable := keep(upTo(len(q.Names)), func(out int) bool {
-		return columns[out].Comparable && pushable(q, out) && (q.Op != query.Block || len(q.Outputs[out].Cols) > 0)
-	})
+	usableBy := func(passes func(*query.Query, int) bool) []int {
+		return keep(upTo(len(q.Names)), func(out int) bool {
+			return columns[out].Comparable && pushable(q, out, passes) && (q.Op != query.Block || len(q.Outputs[out].Cols) > 0)
+		})
+	}
+	usable := usableBy(separable)
 	among := func(outs []int) []int { return keep(usable, func(out int) bool { return slices.Contains(outs, out) }) }
 	switch {
 	case len(usable) == 0:
-		return nil
+		// No output shows the partition, so it is found from the rows that differ.
+		usable = usableBy(findable)
+		if key := among(d.keyOf(q)); len(key) > 0 {
+			return key
+		}
+		return usable
 	case q.Op != query.Block:
 		return d.unionUnit(q, usable)
 	case !plain(q):

@@ -14,7 +14,9 @@ type column struct {
 	traced bool
 }
 
-func namesOf(columns []column) []string { return each(columns, func(c column) string { return c.name }) }
+func namesOf(columns []column) []string {
+	return each(columns, func(c column) string { return c.name })
+}
 
 func sqlOf(columns []column) []string { return each(columns, func(c column) string { return c.sql }) }
 

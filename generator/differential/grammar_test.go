@@ -46,12 +46,22 @@ type relation struct {
 
 // randomCase returns a SELECT and what the generator must make of it.
 func randomCase(d *dice, name string, tables []*table) testCase {
-	g := &grammar{dice: d, name: name, tables: tables, budget: choose(d, 2, 3, 4, 5, 7)}
-	r := g.query(request{})
+	var (
+		g *grammar
+		r relation
+	)
+	// A query that may need compare proves little, so it gets a second chance.
+	for try := 0; try < 2 && !r.additive && !slices.ContainsFunc(r.columns, isTraced); try++ {
+		g = &grammar{dice: d, name: name, tables: tables, budget: choose(d, 2, 3, 4, 5, 7)}
+		r = g.query(request{})
+	}
 	c := testCase{name: name, sql: g.with(r.sql), setup: g.views, packageSize: choose(d, 0, 0, 2, 5)}
 	switch {
 	case r.additive && !g.ordered:
 		c.strategies = []manifest.Strategy{manifest.Sums}
+	case r.additive:
+		// The subquery that has an order may be one that was made and not used.
+		c.strategies = []manifest.Strategy{manifest.Groups, manifest.Sums}
 	case r.surely:
 		c.strategies = []manifest.Strategy{manifest.Groups}
 	case r.grouped:
@@ -87,11 +97,11 @@ func (g *grammar) subquery(wanted request) relation {
 
 func (g *grammar) query(wanted request) relation {
 	switch form := g.below(24); {
-	case form < 9:
+	case form < 10:
 		return g.plain(wanted)
-	case form < 16:
-		return g.grouped(wanted)
 	case form < 17:
+		return g.grouped(wanted)
+	case form < 18:
 		wanted.exact = true
 		r := g.plain(wanted)
 		r.sql, r.grouped, r.surely, r.key = "SELECT DISTINCT"+strings.TrimPrefix(r.sql, "SELECT"), true, true, namesOf(r.columns)

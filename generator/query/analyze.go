@@ -121,7 +121,7 @@ func (s *scope) with(clause *pg.WithClause) {
 	}
 	var last int
 	for _, node := range clause.GetCtes() {
-		s.ctes = &cte{node.GetCommonTableExpr(), s.ctes}
+		s.ctes = &cte{node.GetCommonTableExpr(), s.ctes, s}
 		last = s.source.tokens[s.source.parentheses(s.ctes.node.GetCtequery().GetSelectStmt())].partner
 	}
 	s.query.with = span{s.source, int(clause.GetLocation()), s.source.tokens[last+1].start}

@@ -15,10 +15,12 @@ func (s *scope) block(stmt *pg.SelectStmt) {
 	for _, node := range stmt.GetWindowClause() {
 		s.windows[node.GetWindowDef().GetName()] = node.GetWindowDef()
 	}
+	q.Where = s.conditions(stmt.GetWhereClause())
+	inFrom := len(q.Exprs)
+	defer func() { q.Results = q.Exprs[inFrom:] }()
 	for _, node := range stmt.GetWindowClause() {
 		s.mention(node)
 	}
-	q.Where = s.conditions(stmt.GetWhereClause())
 	q.whereIsOr = stmt.GetWhereClause().GetBoolExpr().GetBoolop() == pg.BoolExprType_OR_EXPR
 	for _, node := range stmt.GetTargetList() {
 		s.output(node.GetResTarget())

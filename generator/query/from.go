@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -67,8 +68,12 @@ func (s *scope) relation(node *pg.RangeVar) *Item {
 	for c := s.ctes; c != nil && node.GetSchemaname() == ""; c = c.earlier {
 		if c.node.GetCtename() == node.GetRelname() {
 			stmt := c.node.GetCtequery().GetSelectStmt()
-			// Without a parent, a CTE that reads an outer query is unsupported.
-			item.Query = s.scope(s.source, nil, c.earlier).build(stmt, s.source.inside(s.source.parentheses(stmt)))
+			item.Query = s.scope(s.source, c.owner.parent, c.earlier).build(stmt, s.source.inside(s.source.parentheses(stmt)))
+			// Printed in line further down, its names could mean other columns.
+			if len(item.Query.Outer) > 0 && c.owner != s {
+				unsupported("a subquery reads a WITH query that reads an outer query")
+			}
+			s.use(&Expr{Cols: item.Query.Outer})
 			item.cte, item.cteColumns = true, names(c.node.GetAliascolnames())
 			item.Columns = slices.Concat(item.cteColumns, item.Query.Names[min(len(item.cteColumns), len(item.Query.Names)):])
 			return item
@@ -82,7 +87,11 @@ func (s *scope) relation(node *pg.RangeVar) *Item {
 		if table.Tree {
 			unsupported("it reads ONLY %s", table.Name)
 		}
-		item.span.start = s.source.tokens[s.source.tokenAt(item.span.start)-1].start
+		only := s.source.tokenAt(item.span.start) - 1
+		if open := s.source.tokens[only]; open.kind == openParen {
+			only, item.span.end = only-1, s.source.tokens[open.partner].end
+		}
+		item.span.start = s.source.tokens[only].start
 	}
 	for _, column := range table.Columns {
 		item.Columns = append(item.Columns, column.Name)
@@ -128,7 +137,10 @@ func (s *scope) function(node *pg.RangeFunction) *Item {
 		unsupported("it uses ROWS FROM, or an expression in place of a function")
 	}
 	item := &Item{Call: s.expr(call), Alias: lastName(call.GetFuncCall().GetFuncname()), Ordinality: -1}
-	item.Columns = slices.Clone(s.catalog.Function(item.Alias).Columns)
+	function := s.catalog.Function(item.Alias)
+	item.Columns = slices.Clone(function.Columns)
+	// Of several arrays, unnest makes a column each.
+	item.vague = function.Vague || item.Alias == "unnest" && len(call.GetFuncCall().GetArgs()) > 1
 	if definitions := node.GetColdeflist(); len(definitions) > 0 {
 		first, last, _ := locations(&pg.List{Items: definitions})
 		open, _ := s.source.enclosing(s.source.tokenAt(first), s.source.tokenAt(last))
@@ -234,10 +246,11 @@ func (e *Expr) Trace() (table *Table, index int) {
 // Alike reports whether comparing the columns is the same as comparing two
 // values of either. Nothing speaks against it where one is computed.
 func Alike(a, b *Column) bool {
-	return a == nil || b == nil || family(a.Type) == family(b.Type) && (a.Collation == b.Collation || a.Exact && b.Exact)
+	return a == nil || b == nil || a.family() == b.family() && (a.Collation == b.Collation || a.Exact && b.Exact)
 }
 
-func family(typeName string) string {
+func (c *Column) family() string {
+	typeName := cmp.Or(c.Base, c.Type)
 	switch bare, _, _ := strings.Cut(typeName, "("); bare {
 	case "smallint", "integer", "bigint":
 		return "integer"

@@ -18,7 +18,9 @@ type Column struct {
 	Name string
 	// Type is as format_type spells it; Collation is empty for the type's own.
 	Type, Collation string
-	NotNull         bool
+	// Base is the type under a domain, and empty for any other.
+	Base    string
+	NotNull bool
 	// Builtin is set where the type is PostgreSQL's own.
 	Builtin bool
 	// Exact is set where equal values are always identical, unlike 1.0 and 1.00.
@@ -42,8 +44,10 @@ type Key struct {
 // Function is what the model needs to know of the functions of one name.
 type Function struct {
 	Aggregate, ReturnsSet, Builtin bool
-	// Columns are the names of its OUT parameters.
+	// Columns are the names of its OUT parameters, or of its result's fields.
 	Columns []string
+	// Vague is set where the calls may have other columns than those.
+	Vague bool
 }
 
 // Catalog answers for the relations and functions that one statement uses.
@@ -107,6 +111,8 @@ type Query struct {
 	Windows [][]*Expr
 	// Exprs lists every expression of the query, the joins' conditions included.
 	Exprs []*Expr
+	// Results lists those of a block that are outside its FROM and WHERE clauses.
+	Results []*Expr
 
 	span, with, from, where span
 	// afterFrom is where a WHERE clause would go.
@@ -163,7 +169,9 @@ type Item struct {
 	renamed     []string
 	definitions span
 	named, cte  bool
-	cteColumns  []string
+	// vague is set for a function whose columns are not all known.
+	vague      bool
+	cteColumns []string
 }
 
 // Items lists the item itself.

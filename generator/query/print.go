@@ -101,6 +101,9 @@ func (e Edits) holes(q *Query) (holes []hole) {
 	// A subquery has no primary key from which other columns would follow.
 	for _, column := range q.Dependents() {
 		if item := column.Column.Item; e.Items[item] != "" || e.Tables != nil {
+			if origin := column.Origin(); origin != nil && !origin.Comparable {
+				unsupported("a grouped subquery reads %s, a %s that cannot be grouped by; join it outside", Ident(origin.Name), origin.Type)
+			}
 			holes = append(holes, hole{q.afterGroup, ", " + e.Expr(ColumnExpr(*column.Column))})
 		}
 	}

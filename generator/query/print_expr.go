@@ -87,7 +87,7 @@ func (x *Expr) Substitute(texts map[string]string) (sql string, left []*Expr) {
 		return text, nil
 	}
 	if x.node == nil {
-		return "", []*Expr{x}
+		return "", columnExprs(x.Cols)
 	}
 	var holes []hole
 	walk(x.node, func(m proto.Message) bool {
@@ -100,7 +100,7 @@ func (x *Expr) Substitute(texts map[string]string) (sql string, left []*Expr) {
 			text, found = texts[x.scope.shape(call)]
 		}
 		switch {
-		case node.GetAConst() != nil, node.GetSubLink() != nil:
+		case node.GetAConst() != nil, node.GetSelectStmt() != nil:
 			return false
 		case found:
 			at, located := x.span.source.extent(node)
@@ -108,12 +108,21 @@ func (x *Expr) Substitute(texts map[string]string) (sql string, left []*Expr) {
 				unsupported("an expression's text could not be found")
 			}
 			holes = append(holes, hole{at, text})
+		case node.GetSubLink() != nil:
+			left = append(left, columnExprs(x.scope.sublinks[node.GetSubLink()].Query.Outer)...)
 		case node.GetColumnRef() != nil:
 			left = append(left, x.scope.refs[node.GetColumnRef()].target)
 		}
 		return !found
 	})
 	return fill(x.span, holes), left
+}
+
+func columnExprs(cols []Col) (exprs []*Expr) {
+	for _, col := range cols {
+		exprs = append(exprs, ColumnExpr(col))
+	}
+	return exprs
 }
 
 // Dependents lists the table columns that a grouped block reads without grouping
@@ -126,10 +135,7 @@ func (q *Query) Dependents() (columns []*Expr) {
 	for _, x := range q.GroupBy {
 		grouped[x.Shape] = ""
 	}
-	for _, x := range append(slices.Clip(q.Outputs), q.Having) {
-		if x == nil {
-			continue
-		}
+	for _, x := range slices.Concat(q.Outputs, q.Results) {
 		for _, call := range x.Aggregates {
 			grouped[call.Shape] = ""
 		}

@@ -27,6 +27,8 @@ type scope struct {
 type cte struct {
 	node    *pg.CommonTableExpr
 	earlier *cte
+	// owner has the WITH clause.
+	owner *scope
 }
 
 // namespace is a part of a FROM clause with the columns that * would give.
@@ -105,12 +107,12 @@ func (s *scope) lookup(parts []string) *Expr {
 	if len(parts) > 1 {
 		return s.item(parts[:len(parts)-1]).column(name)
 	}
-	// A function's columns are not all known, so it may own any name that
+	// A function's columns may not all be known, so it may own any name that
 	// nothing else has, and may hide one further out.
 	var functions []*Item
 	for level := s; level != nil; level = level.parent {
 		if found := level.local(name); found != nil {
-			if slices.ContainsFunc(functions, func(f *Item) bool { return f.renamed == nil }) {
+			if slices.ContainsFunc(functions, func(f *Item) bool { return f.vague && f.renamed == nil }) {
 				unsupported("%s may be a column of a function; qualify it", Ident(name))
 			}
 			return found
@@ -187,6 +189,8 @@ func (s *scope) star(node *pg.ColumnRef) (columns []visibleColumn) {
 			unsupported("it expands a value with *")
 		}
 		spaces = []namespace{s.namespaces[item]}
+		qualifier := &ref{s.source.dotted(node.GetLocation(), len(parts)), item.column(""), len(parts) > 2}
+		s.query.Exprs = append(s.query.Exprs, &Expr{refs: []*ref{qualifier}})
 	}
 	for _, space := range spaces {
 		columns = append(columns, space.columns...)
