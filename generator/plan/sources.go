@@ -9,8 +9,8 @@ import (
 	"github.com/penstock-sql/penstock/templates"
 )
 
-// shadowsOwn matches the names that a shadow table lengthens, to keep clear of its own columns.
-var shadowsOwn = regexp.MustCompile(`^(xid|rel|sign|images|logged_at)_*$`)
+// shadowsOwn matches the names that an image lengthens, to keep clear of its own sign.
+var shadowsOwn = regexp.MustCompile(`^sign_*$`)
 
 func (b *planner) planSources() {
 	// Triggers that log no column still tell a compare load when to stay idle.

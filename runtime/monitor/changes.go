@@ -55,11 +55,14 @@ func Changes(ctx context.Context, pool *pgxpool.Pool, source *Source, consumer s
 	}
 	log := &ChangeLog{}
 	err := read(ctx, pool, func(tx pgx.Tx) error {
-		var query string
-		err := tx.QueryRow(ctx, changesSQL, source.Source).Scan(&log.Columns, &query)
+		var settings, query string
+		err := tx.QueryRow(ctx, changesSQL, source.Source).Scan(&log.Columns, &settings, &query)
 		if errors.Is(err, pgx.ErrNoRows) {
 			return fmt.Errorf("the shadow table of %s is gone", source.Source)
 		} else if err != nil {
+			return err
+		}
+		if _, err := tx.Exec(ctx, settings); err != nil {
 			return err
 		}
 		rows, _ := tx.Query(ctx, query, consumer, wanted)

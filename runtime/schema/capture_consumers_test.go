@@ -102,7 +102,7 @@ func TestAShadowIsSharedWidenedAndNarrowed(t *testing.T) {
 	r := newRig(t)
 	r.Exec(t, plainItems+itemRows)
 	narrow := r.consume("narrow", "public.item", "id", "note")
-	columns := "SELECT string_agg(attname, ' ' ORDER BY attname) FROM pg_attribute WHERE atttypid = 'text[]'::regtype AND attrelid = penstock.shadow_table('public.item')"
+	columns := "SELECT string_agg(field, ' ' ORDER BY field) FROM penstock.image_fields('public.item')"
 	r.Exec(t, everyWrite)
 
 	wide := r.declare("wide", "public.item", "id", "amount")

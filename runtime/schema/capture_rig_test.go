@@ -117,9 +117,9 @@ func (c *consumer) catchUp() (trusted bool) {
 	c.tally(current, fmt.Sprintf("SELECT ROW(%s)::text, 1 FROM %s", c.list("%s::text", false), c.Source))
 	if trusted {
 		applied := c.tally(c.rows, fmt.Sprintf(`
-			SELECT ROW(%s)::text, s.sign FROM penstock.%s s, generate_series(1, s.images) n
+			SELECT ROW(%s)::text, i.sign FROM penstock.%s s, unnest(s.batch) i
 			WHERE NOT pg_visible_in_snapshot(s.xid, (SELECT pointer FROM penstock.load WHERE name = '%s'))`,
-			c.list("s.%s[n]", true), c.Shadow, c.Load))
+			c.list("i.%s::text", true), c.Shadow, c.Load))
 		if !maps.Equal(current, c.rows) || applied != images {
 			c.t.Fatalf("applied %d images of a backlog of %d (-source +copy):\n%.2000s", applied, images, cmp.Diff(current, c.rows))
 		}
@@ -132,7 +132,7 @@ func (c *consumer) catchUp() (trusted bool) {
 	return trusted
 }
 
-var shadowsOwn = regexp.MustCompile(`^(xid|rel|sign|images|logged_at)_*$`)
+var shadowsOwn = regexp.MustCompile(`^sign_*$`)
 
 func (c *consumer) list(format string, inShadow bool) string {
 	var items []string

@@ -97,7 +97,7 @@ func TestCaptureOfNoColumnsCountsRows(t *testing.T) {
 
 // C8, T1.
 func TestCaptureAwkwardNames(t *testing.T) {
-	names := []string{"sign", "sign_", "xid", "op", "rel", "images", "logged_at", "r", "old", "new", "found", "many",
+	names := []string{"sign", "sign_", "xid", "op", "rel", "images", "logged_at", "batch", "image", "tg_relid", "r", "old", "new", "found", "many",
 		"readable", "chunk", "part", "c1", "tg_op", "old_rows", "select", `a "%s" $$ $body$ '\`, "new\nline", strings.Repeat("é", 31) + "x"}
 	var definitions []string
 	for i, name := range names {
@@ -128,11 +128,14 @@ func TestCaptureIgnoresTheWritersSettings(t *testing.T) {
 	} {
 		t.Run(kind, func(t *testing.T) {
 			r := newRig(t)
-			r.Exec(t, fmt.Sprintf("CREATE TYPE pair AS (a date, b int); CREATE TABLE item (v %s DEFAULT '%s')", kind, value))
-			r.consume("copy", "public.item", "v").follows(`SET DateStyle = 'SQL, DMY'; SET TimeZone = 'Asia/Kolkata';
-				SET IntervalStyle = sql_standard; SET extra_float_digits = -5; SET bytea_output = escape; SET quote_all_identifiers = on;
-				INSERT INTO item DEFAULT VALUES; INSERT INTO item VALUES (DEFAULT), (NULL);
-				SET array_nulls = off; INSERT INTO item VALUES (NULL)`)
+			r.Exec(t, fmt.Sprintf(`CREATE TYPE pair AS (a date, b int); CREATE TABLE item (v %s DEFAULT '%s');
+				CREATE TABLE tree (LIKE item INCLUDING DEFAULTS); CREATE TABLE heir () INHERITS (tree)`, kind, value))
+			for _, table := range []string{"item", "tree"} {
+				r.consume(table, "public."+table, "v").follows(fmt.Sprintf(`SET DateStyle = 'SQL, DMY'; SET TimeZone = 'Asia/Kolkata';
+					SET IntervalStyle = sql_standard; SET extra_float_digits = -5; SET bytea_output = escape; SET quote_all_identifiers = on;
+					INSERT INTO %[1]s DEFAULT VALUES; INSERT INTO %[1]s VALUES (DEFAULT), (NULL);
+					SET array_nulls = off; INSERT INTO %[1]s VALUES (NULL)`, table))
+			}
 		})
 	}
 }
@@ -145,15 +148,17 @@ func TestCaptureLosesNothingToACast(t *testing.T) {
 				CREATE CAST (mood AS text) WITH FUNCTION vague; CREATE TABLE item (m mood, code bpchar);`+ddl)
 			c := r.consume("copy", "public.item", "m", "code")
 			r.Exec(t, "INSERT INTO item VALUES ('sad', 'a '); INSERT INTO item VALUES ('glad', 'b  '), (NULL, NULL)")
-			r.AssertEqual(t, "(SELECT unnest(m), unnest(code) FROM penstock."+c.Shadow+")", "VALUES ('sad', 'a '), ('glad', 'b  '), (NULL, NULL)")
+			r.AssertEqual(t, "(SELECT m, code FROM penstock."+c.Shadow+", unnest(batch))", "VALUES ('sad', 'a '), ('glad', 'b  '), (NULL, NULL)")
 		})
 	}
 }
 
 func TestCaptureCutsLargeValuesIntoChunks(t *testing.T) {
 	c := newItemConsumer(t, plainItems)
+	c.Exec(t, "ALTER TABLE item ALTER note SET STORAGE EXTERNAL") // or its values would be logged compressed
+	c.catchUp()
 	c.Exec(t, "UPDATE item SET note = repeat('x', 3000000) WHERE id <= 8")
-	c.want(c.conn, "SELECT max(pg_column_size(note)) < 7000000 FROM penstock."+c.Shadow, "true")
+	c.want(c.conn, "SELECT max(pg_column_size(batch)) < 7000000 FROM penstock."+c.Shadow, "true")
 	c.follows("UPDATE item SET amount = 0")
 }
 

@@ -1,5 +1,5 @@
 -- What a load has yet to consume, a row a source. Truncated means that the images
--- do not tell the whole story: there is a row of sign 0, or one from a table that
+-- do not tell the whole story: there is a gap, or a row from a table that
 -- has left the source, or the shadow table is gone.
 CREATE OR REPLACE FUNCTION penstock.backlog(load text)
 RETURNS TABLE (source text, images bigint, truncated boolean, oldest timestamptz)
@@ -17,7 +17,7 @@ BEGIN
     IF shadow IS NULL THEN
       SELECT 0, true, NULL INTO images, truncated, oldest;
     ELSE
-      EXECUTE format('SELECT coalesce(sum(images), 0), coalesce(bool_or(sign = 0 OR rel <> ALL ($2)), false), min(logged_at)
+      EXECUTE format('SELECT coalesce(sum(images), 0), coalesce(bool_or(images IS NULL OR rel <> ALL ($2)), false), min(logged_at)
                       FROM %s WHERE xid >= pg_snapshot_xmin($1) AND NOT pg_visible_in_snapshot(xid, $1)', shadow)
       INTO images, truncated, oldest USING since, ARRAY(SELECT penstock.table_tree(to_regclass(source)));
     END IF;

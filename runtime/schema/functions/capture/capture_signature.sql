@@ -7,6 +7,7 @@ BEGIN
      WHERE proname = s.trigger_function AND pronamespace = 'penstock'::regnamespace),
     (SELECT pg_get_userbyid(relowner) FROM pg_class WHERE oid = to_regclass($1) AND relkind = 'p'),
     ARRAY(SELECT c::text FROM penstock.captured_columns($1) c),
+    ARRAY(SELECT f::text FROM penstock.image_fields($1) f),
     ARRAY(SELECT attname FROM pg_attribute
           WHERE attrelid = to_regclass(format('penstock.%I', s.shadow)) AND attnum > 0 AND NOT attisdropped
           ORDER BY attnum)), getdatabaseencoding())), 'hex')

@@ -22,6 +22,7 @@ BEGIN
   PERFORM penstock.fit_capture(r) FROM unnest(narrowed) r;
   PERFORM penstock.drop_triggers(ARRAY(SELECT oid FROM unnest(unused) u, penstock.installed_triggers(u)));
   FOR s IN DELETE FROM penstock.source WHERE name = ANY (unused) RETURNING * LOOP
-    EXECUTE format('DROP FUNCTION IF EXISTS penstock.%I(); DROP TABLE IF EXISTS penstock.%I', s.trigger_function, s.shadow);
+    EXECUTE format('DROP FUNCTION IF EXISTS penstock.%1$I(); DROP TABLE IF EXISTS penstock.%2$I; DROP TYPE IF EXISTS penstock.%1$I',
+                   s.trigger_function, s.shadow);
   END LOOP;
 END $$;

@@ -1,4 +1,4 @@
--- Gives a source's shadow table and function to the schema's owner alone,
+-- Gives a source's shadow table, image type and function to the schema's owner alone,
 -- whoever created them and whatever default privileges say.
 CREATE OR REPLACE FUNCTION penstock.restrict_capture(source text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -9,7 +9,8 @@ DECLARE
   grantees text;
   table_owner regrole;
 BEGIN
-  EXECUTE format('ALTER TABLE %1$s OWNER TO %3$s; ALTER FUNCTION %2$s OWNER TO %3$s', shadow, capture, owner);
+  EXECUTE format('ALTER TABLE %1$s OWNER TO %3$s; ALTER FUNCTION %2$s OWNER TO %3$s; ALTER TYPE %4$s OWNER TO %3$s',
+                 shadow, capture, owner, penstock.image_type(source));
   SELECT concat_ws(', ', 'PUBLIC', string_agg(DISTINCT grantee::regrole::text, ', ')) INTO grantees
   FROM aclexplode((SELECT relacl FROM pg_class WHERE oid = shadow) || (SELECT proacl FROM pg_proc WHERE oid = capture))
   WHERE grantee NOT IN (0, owner);
