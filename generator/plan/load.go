@@ -52,7 +52,7 @@ type Table struct {
 	Name    query.Name
 	Columns []query.Column
 	Indexes []Index
-	// Unlogged is set for staging. Published is set for a logged work table, which a
+	// Unlogged is set for staging. Published is set for a lasting table, which a
 	// publication of all tables would refuse to change without a replica identity.
 	Unlogged, Published bool
 	FillFactor          int

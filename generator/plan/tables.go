@@ -23,7 +23,7 @@ func (b *planner) planTables(wanted [][]int) {
 	if b.Delta != nil {
 		unit = b.Delta.Unit
 	}
-	b.Table.Indexes = b.targetIndexes(unit, wanted)
+	b.Table.Indexes, b.Table.Published = b.targetIndexes(unit, wanted), true
 	if b.Table.FillFactor = rowsFillFactor; b.Strategy == manifest.Sums || b.Strategy == manifest.Groups {
 		b.Table.FillFactor = groupsFillFactor
 	}

@@ -29,15 +29,22 @@ type Project struct {
 // New writes files, by slash path, and generates them.
 func New(t testing.TB, db *pgtest.DB, files map[string]string) *Project {
 	t.Helper()
-	config, err := pgxpool.ParseConfig(db.URL)
-	check(t, err)
-	load.Configure(config, &load.Project{}, load.Options{})
-	pool, err := pgxpool.NewWithConfig(t.Context(), config)
-	check(t, err)
-	t.Cleanup(pool.Close)
-	p := &Project{DB: db, Dir: t.TempDir(), Pool: pool}
+	p := &Project{DB: db, Dir: t.TempDir()}
+	p.Connect(t, db.URL, 8)
 	check(t, p.Generate(t, files))
 	return p
+}
+
+// Connect gives the project a new pool.
+func (p *Project) Connect(t testing.TB, url string, connections int32) {
+	t.Helper()
+	config, err := pgxpool.ParseConfig(url)
+	check(t, err)
+	load.Configure(config, &load.Project{}, load.Options{})
+	config.MaxConns = connections
+	p.Pool, err = pgxpool.NewWithConfig(context.Background(), config)
+	check(t, err)
+	t.Cleanup(p.Pool.Close)
 }
 
 // Generate writes more files, and brings gen/ up to date.

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
+	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -12,12 +14,9 @@ import (
 // Their rows are visible only once they commit, so the owner, which activates
 // them, holds the load's lock at READ COMMITTED and reads no source.
 func (j *job) inParallel(ctx context.Context) error {
-	if err := j.begin(ctx, j.owner, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED", "lock"); err != nil {
-		return err
-	}
-	leader, err := acquire(ctx, j.pool, j.Name)
-	if err != nil {
-		return err
+	leader := j.secondSession(ctx)
+	if leader == nil {
+		return j.inOneSession(ctx)
 	}
 	idle, err := j.lead(ctx, leader)
 	leader.release(ctx)
@@ -28,6 +27,21 @@ func (j *job) inParallel(ctx context.Context) error {
 		return j.steps(ctx, j.owner, "close", "commit")
 	}
 	return j.steps(ctx, j.owner, "activate", "close", "commit")
+}
+
+// secondSession returns nil if there is none to be had. It waits only while this
+// run's packages will free one: other runs may hold the rest of the pool, and be
+// waiting for this request.
+func (j *job) secondSession(ctx context.Context) *session {
+	for {
+		soon, cancel := context.WithTimeout(ctx, time.Second)
+		s, err := acquire(soon, j.pool, j.Name)
+		late := soon.Err() != nil && ctx.Err() == nil
+		cancel()
+		if err == nil || !late || len(j.slots) == 0 && j.pool.Stat().ConstructingConns() == 0 {
+			return s
+		}
+	}
 }
 
 // begin starts a transaction of the request. Its snapshot comes after setup and the locks.
@@ -47,6 +61,9 @@ func (j *job) begin(ctx context.Context, s *session, setup string, locks ...stri
 // commit commits for a worker, provided that the owner still has the lock. If it
 // has not, the work tables may already belong to another request.
 func (j *job) commit(ctx context.Context, s *session) error {
+	if err := j.lockCommits(ctx, s, "pg_advisory_xact_lock_shared"); err != nil {
+		return err
+	}
 	j.mutex.Lock()
 	err := j.owner.exec(ctx, "SELECT")
 	j.mutex.Unlock()
@@ -54,6 +71,13 @@ func (j *job) commit(ctx context.Context, s *session) error {
 		return err
 	}
 	return s.exec(ctx, "COMMIT")
+}
+
+// lockCommits takes the lock that a worker shares from asking for its owner until
+// it has committed. The owner can die in between, so the next request waits for it.
+func (j *job) lockCommits(ctx context.Context, s *session, function string) error {
+	_, err := s.conn.Exec(ctx, "SELECT pg_catalog."+function+"(1886613102, pg_catalog.hashtext($1))", pgx.QueryExecModeExec, j.Name)
+	return err
 }
 
 // apart runs a step in a transaction of its own.
@@ -72,6 +96,12 @@ func (j *job) apart(ctx context.Context, s *session, step string) error {
 
 // lead does all that precedes activation, as the first worker.
 func (j *job) lead(ctx context.Context, s *session) (idle bool, err error) {
+	if err = j.begin(ctx, j.owner, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED", "lock"); err != nil {
+		return false, err
+	}
+	if err = j.lockCommits(ctx, s, "pg_advisory_xact_lock"); err != nil {
+		return false, err
+	}
 	if err = j.apart(ctx, s, "prepare"); err != nil {
 		return false, err
 	}

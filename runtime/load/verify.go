@@ -70,7 +70,11 @@ func (r *runner) verify(ctx context.Context, load *manifest.Load, v *Verificatio
 		return err
 	}
 	defer s.release(ctx)
-	if err := s.run(ctx, parsed, "begin", "read", "verify", "commit"); err != nil {
+	// A batch is parsed before any of it runs, so the settings go ahead of the SELECT.
+	if err := s.run(ctx, parsed, "begin", "read"); err != nil {
+		return err
+	}
+	if err := s.run(ctx, parsed, "verify", "commit"); err != nil {
 		return err
 	}
 	v.Rows, v.Missing, v.Extra, v.Pending = s.number("rows"), s.number("missing"), s.number("extra"), s.is("pending")

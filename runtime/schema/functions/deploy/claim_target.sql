@@ -1,12 +1,13 @@
 -- True means that the load's target must be created. A table that is there
 -- already must be one that Penstock made for this load: the recorded one, or one
 -- that still has the comment it was made with.
-CREATE OR REPLACE FUNCTION penstock.claim_target(load text, schema name, mark text) RETURNS boolean
+CREATE OR REPLACE FUNCTION penstock.claim_target(load text, schema name, mark text, indexes name[]) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   l CONSTANT penstock.load := l FROM penstock.load l WHERE name = $1;
   rival CONSTANT text := min(name) FROM penstock.load WHERE target = l.target AND name <> $1;
   present regclass;
+  former record;
 BEGIN
   IF rival IS NOT NULL THEN
     RAISE duplicate_table USING MESSAGE = format('%s is the target of load %s', l.target, rival),
@@ -35,5 +36,13 @@ BEGIN
     END IF;
     UPDATE penstock.load SET target_table = present WHERE name = $1;
   END IF;
-  RETURN present IS NULL;
+  IF present IS NOT NULL THEN RETURN false; END IF;
+
+  -- A former target may still have the names that the new one's indexes need.
+  FOR former IN SELECT oid::regclass AS id, relname FROM pg_class
+                WHERE relname = ANY (indexes) AND relnamespace = quote_ident(schema)::regnamespace
+                  AND obj_description(oid, 'pg_class') = 'Built by Penstock.' LOOP
+    EXECUTE format('ALTER INDEX %s RENAME TO %I', former.id, penstock.swap_free_name(former.id, former.relname));
+  END LOOP;
+  RETURN true;
 END $$;
