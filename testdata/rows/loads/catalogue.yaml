@@ -1,0 +1,2 @@
+strategy: rows
+indexes: [[author]]
