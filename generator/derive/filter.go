@@ -38,44 +38,66 @@ type test struct {
 	nullable bool
 }
 
-// passes returns lists of conditions that no row meets twice: one for values
-// without NULLs, which an index can find, and one that runs only if the set has any.
+// passes returns lists of conditions that no row meets twice: one for values without
+// NULLs, and others that run only if the set has some. No index finds NULL by =, so
+// the first columns get a pass for each way in which they can be NULL.
 func (f filter) passes() [][]string {
-	in := func(tests, values []string, conditions ...string) string {
-		if len(tests) == 0 {
-			return exists(f.set.from, slices.Concat(f.set.where, conditions)...)
-		}
-		return row(tests) + " IN " + query.Subquery(selectFrom(commas(values), f.set.from, slices.Concat(f.set.where, conditions)...))
-	}
 	sought := each(f.tests, func(t test) string { return t.sql })
-	passes := [][]string{{in(sought, f.set.values)}}
+	passes := [][]string{{f.in(sought, f.set.values)}}
 	if f.set.whole != "" && len(sought) > 0 {
 		passes[0][0] = row(sought) + " IN " + query.Subquery(f.set.whole)
 	}
-	nullable := keep(upTo(len(f.tests)), func(i int) bool { return f.tests[i].nullable && f.set.columns != nil })
-	if len(nullable) == 0 {
+	switch nullable := keep(upTo(len(f.tests)), func(i int) bool { return f.tests[i].nullable && f.set.columns != nil }); len(nullable) {
+	case 0:
 		return passes
+	case 1:
+		return append(passes, f.withNulls(nullable, nil))
+	case 2:
+		return append(passes, f.withNulls(nullable[:1], nil), f.withNulls(nullable[1:], nil), f.withNulls(nullable, nil))
+	default:
+		return append(passes, f.withNulls(nullable[:1], nullable[1:]), f.withNulls(nil, nullable[1:]))
 	}
+}
+
+func (f filter) in(tests, values []string, conditions ...string) string {
+	if conditions = slices.Concat(f.set.where, conditions); len(tests) == 0 {
+		return exists(f.set.from, conditions...)
+	}
+	return row(tests) + " IN " + query.Subquery(selectFrom(commas(values), f.set.from, conditions...))
+}
+
+// withNulls is the pass for values that are NULL in the null columns, and may be
+// in the unsure ones. If there are no null columns, some unsure one is NULL.
+func (f filter) withNulls(null, unsure []int) []string {
 	var tests, values, nullTests, nullValues []string
 	for i, t := range f.tests {
 		value, column := f.set.values[i], &f.set.columns[i]
-		if !slices.Contains(nullable, i) {
-			tests, values = append(tests, t.sql), append(values, value)
-			continue
+		if slices.Contains(null, i) || null == nil && slices.Contains(unsure, i) {
+			nullTests, nullValues = append(nullTests, isNull(t.sql, column)), append(nullValues, isNull(value, column))
 		}
-		nullTests, nullValues = append(nullTests, isNull(t.sql, column)), append(nullValues, isNull(value, column))
-		if len(nullable) > 1 {
+		switch {
+		case slices.Contains(null, i):
+		case slices.Contains(unsure, i):
 			if !sameType(t.column, *column) {
 				t.sql += "::" + column.Type
 			}
 			tests, values = append(tests, "ARRAY["+t.sql+"]"), append(values, "ARRAY["+value+"]")
+			// ARRAY[] takes a NULL array for an empty one.
+			if column.Array {
+				tests, values = append(tests, t.sql+" IS NULL"), append(values, value+" IS NULL")
+			}
+		default:
+			tests, values = append(tests, t.sql), append(values, value)
 		}
 	}
-	pass := []string{anyOf(nullTests), in(tests, values, anyOf(nullValues))}
-	if len(tests) > 0 {
-		pass = append(pass, in(nil, nil, anyOf(nullValues)))
+	if null == nil {
+		nullTests, nullValues = []string{anyOf(nullTests)}, []string{anyOf(nullValues)}
 	}
-	return append(passes, pass)
+	pass := append(nullTests, f.in(tests, values, nullValues...))
+	if len(tests) > 0 {
+		pass = append(pass, f.in(nil, nil, nullValues...))
+	}
+	return pass
 }
 
 func anyOf(conditions []string) string {

@@ -32,7 +32,6 @@ func (d *Deriver) fromImages(unit []int) (terms []string, recompute func(units s
 	}
 	current := withItem(query.Edits{}, driver, query.Subquery(unionAll(append(unchanged, d.changesOf(driver.Table).images(after)))))
 	return terms, func(units set) string {
-		edits := d.restrictRows(root, nil, pick(root.Outputs, unit), units, current)
-		return unionOfAny(each(edits, func(e query.Edits) string { return e.Query(root) }))
+		return printAll(root, d.restrictRows(root, nil, pick(root.Outputs, unit), units, current))
 	}
 }

@@ -35,7 +35,9 @@ func (d *Deriver) previousRows(table *query.Table) string {
 		selectFrom(commas(append(changes.values(), sign)), changes.Name.String()),
 	}
 	if changes.Copies {
-		alike := selectFrom(commas(idents), table.Name.String()+" AS found", d.isNewImage(changes, "found"))
+		alike := unionAll(each(d.nearNewImages(changes), func(pass []string) string {
+			return selectFrom(commas(idents), table.Name.String()+" AS found", append(pass, d.isNewImage(changes, "found"))...)
+		}))
 		purpose := "The rows of " + table.Name.String() + " that were there before rows just like them came."
 		older := d.stash(table.Name.Table+"_twins", purpose, names, d.withoutNewImages(changes, alike))
 		versions = append(versions, selectFrom(commas(append(older.values(), "(-1)::smallint")), older.Name.String()))
@@ -46,18 +48,32 @@ func (d *Deriver) previousRows(table *query.Table) string {
 	return d.previous[table]
 }
 
+// nearNewImages returns passes by which one index finds the rows that may equal a
+// new image: an index that is there, or else one that the delta needs anyway.
+func (d *Deriver) nearNewImages(changes *Changes) [][]string {
+	table := changes.Source
+	candidates := slices.Clone(table.Indexed)
+	for _, lookup := range d.lookups {
+		if lookup.Table == table {
+			candidates = append(candidates, lookup.Columns[0])
+		}
+	}
+	for _, index := range append(candidates, upTo(len(table.Columns))...) {
+		if column := table.Columns[index]; d.Model.Read[table][index] && column.Comparable {
+			d.lookups = append(d.lookups, Lookup{table, []int{index}})
+			images := set{from: derived(changes.images(after), "image", nil), values: []string{query.Ident(column.Name)}, columns: []query.Column{column}}
+			return filter{[]test{{"found." + query.Ident(column.Name), column, !d.columnNotNull(table, index)}}, images}.passes()
+		}
+	}
+	return [][]string{nil}
+}
+
 // isNewImage tests whether the row under alias is among a source's new images.
 func (d *Deriver) isNewImage(changes *Changes, alias string, conditions ...string) string {
 	table, names := changes.Source, columnNames(changes.Columns)
 	key := pick(table.Columns, d.capturedKey(table))
 	if changes.Copies {
 		conditions = append(conditions, image("image", names)+" = "+image(alias, names))
-		// These follow from the image, and let an index help.
-		for _, index := range table.Indexed {
-			if column := table.Columns[index]; d.Model.Read[table][index] && column.Comparable && d.columnNotNull(table, index) {
-				key = append(key, column)
-			}
-		}
 	}
 	for _, column := range key {
 		conditions = append(conditions, Equal("image", alias, column))

@@ -17,6 +17,8 @@ type reached struct {
 	// meets is a condition on the chain's items, and reads the expressions that it needs.
 	meets []string
 	reads []*query.Expr
+	// narrowed gives the part of each heavy subquery that can meet the change.
+	narrowed map[*query.Item]string
 }
 
 // hoist prints every item under its Unique name, so that those of nested blocks
@@ -99,7 +101,14 @@ func (d *Deriver) reachItem(chain []step, item *query.Item, on []*query.Expr) []
 	if images == "" {
 		return nil
 	}
-	return []reached{{chain, []string{exists(images, each(on, e.Condition)...)}, on}}
+	narrowed := map[*query.Item]string{}
+	for _, s := range chain {
+		if other, outs, partners := joinedOutputs(s, on, []*query.Item{item}); len(outs) > 0 {
+			values := wanted([]string{selectFrom(e.List(partners), images)}, pick(other.Columns, outs))
+			narrowed[other] = query.Subquery(d.restrict(other.Query, outs, values, query.Edits{}))
+		}
+	}
+	return []reached{{chain, []string{exists(images, each(on, e.Condition)...)}, on, narrowed}}
 }
 
 // imagesItem prints, under an item's Unique name, its changed rows with the
@@ -160,7 +169,7 @@ func (d *Deriver) reachUncorrelated(chain []step, link *query.Sublink) []reached
 	}
 	values := d.stash("values", "The values that came into an IN list or left it.", link.Query.Names, unionAll(terms))
 	e := hoist(query.Edits{}, chain)
-	found := []reached{{chain, []string{row(each(tests, e.Operand)) + " IN " + query.Subquery(values.rows())}, tests}}
+	found := []reached{{chain, []string{row(each(tests, e.Operand)) + " IN " + query.Subquery(values.rows())}, tests, nil}}
 	if link.Filters {
 		return found
 	}
@@ -170,7 +179,7 @@ func (d *Deriver) reachUncorrelated(chain []step, link *query.Sublink) []reached
 			found = append(found, reached{chain: chain, meets: []string{exists(values.Name.String(), query.Ident(values.Columns[i].Name)+" IS NULL")}})
 		}
 		if !d.notNullIn(&arm{steps: chain}, x) {
-			found = append(found, reached{chain, []string{isNull(e.Operand(x), x.Origin()), exists(values.Name.String())}, tests[i : i+1]})
+			found = append(found, reached{chain, []string{isNull(e.Operand(x), x.Origin()), exists(values.Name.String())}, tests[i : i+1], nil})
 		}
 	}
 	return found
@@ -180,7 +189,7 @@ func (d *Deriver) reachUncorrelated(chain []step, link *query.Sublink) []reached
 func (d *Deriver) print(r reached, list func(query.Edits) string) string {
 	chain := pruned(r.chain, r.reads)
 	d.noteLookups(chain, r.reads)
-	e := hoist(query.Edits{}, chain)
+	e := hoist(query.Edits{Items: r.narrowed}, chain)
 	from, conditions := joined(e, chain)
 	return selectFrom(list(e), from, append(conditions, r.meets...)...)
 }

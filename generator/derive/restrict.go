@@ -1,8 +1,6 @@
 package derive
 
 import (
-	"slices"
-
 	"github.com/penstock-sql/penstock/generator/query"
 )
 
@@ -126,67 +124,6 @@ func (d *Deriver) filterOf(q *query.Query, exprs []*query.Expr, values set, e qu
 
 // base keeps only the state in which edits read the tables.
 func base(e query.Edits) query.Edits { return query.Edits{Tables: e.Tables} }
-
-// heavy reports whether the planner would compute a subquery whole.
-func heavy(q *query.Query) bool {
-	return readsTables(q) && (!plain(q) || len(flatten(q.From, nil)) > 1 ||
-		slices.ContainsFunc(q.Outputs, func(x *query.Expr) bool { return x.ReturnsSet }) ||
-		slices.ContainsFunc(q.Items, func(item *query.Item) bool {
-			return item.Query != nil && len(item.Query.Outer) == 0 && heavy(item.Query)
-		}))
-}
-
-// narrow restricts each heavy subquery of an arm to the values that the steps
-// before it can join to. Those are few where the driver has been replaced, or
-// where restriction, which may be nil, gives passes over their items.
-func (d *Deriver) narrow(a *arm, e query.Edits, restriction func(query.Edits, []*query.Item) [][]string) query.Edits {
-	for i, s := range a.steps {
-		item, isItem := s.from.(*query.Item)
-		if i == 0 || !isItem || item.Query == nil || len(item.Query.Outer) > 0 || !heavy(item.Query) {
-			continue
-		}
-		earlier := itemsOf(a.steps[:i])
-		outs, partners := d.joinedOutputs(item, s.on, earlier)
-		if len(outs) == 0 {
-			continue
-		}
-		hoisted := hoist(e, a.steps[:i])
-		var passes [][]string
-		if restriction != nil {
-			passes = restriction(hoisted, earlier)
-		}
-		chain := a.steps[:i]
-		if passes == nil {
-			if e.Items[a.driver()] == "" {
-				continue
-			}
-			passes, chain = [][]string{nil}, pruned(chain, partners)
-		}
-		from, conditions := joined(hoisted, chain)
-		terms := each(passes, func(pass []string) string {
-			return selectFrom(hoisted.List(partners), from, slices.Concat(conditions, pass)...)
-		})
-		names := distinctNames(pick(item.Columns, outs))
-		wanted := set{from: derived(unionAll(terms), "wanted", names), values: each(names, query.Ident)}
-		e = withItem(e, item, query.Subquery(d.restrict(item.Query, outs, wanted, base(e))))
-	}
-	return e
-}
-
-// joinedOutputs returns a subquery's outputs that conditions equate to
-// expressions of the earlier items, and those expressions.
-func (d *Deriver) joinedOutputs(item *query.Item, conditions []*query.Expr, earlier []*query.Item) (outs []int, partners []*query.Expr) {
-	for _, condition := range conditions {
-		for i, side := range condition.Equal {
-			partner := condition.Equal[1-i]
-			if side.Column != nil && side.Column.Item == item && side.Column.Index != query.WholeRow && pushable(item.Query, side.Column.Index, findable) &&
-				len(partner.Cols) > 0 && partner.PerRow() && within(partner, earlier) && interchangeable(condition.Equal) {
-				outs, partners = append(outs, side.Column.Index), append(partners, partner)
-			}
-		}
-	}
-	return outs, partners
-}
 
 // noteRestriction records the searches that recomputing an arm makes.
 func (d *Deriver) noteRestriction(q *query.Query, a *arm, exprs []*query.Expr) {

@@ -140,7 +140,7 @@ func (g *grammar) join(b *rowSource, left source, how string, right source) sour
 func (g *grammar) item(b *rowSource) source {
 	form := g.below(20)
 	if form < 14 || g.budget <= 0 {
-		g.budget--
+		g.budget, g.readsTable = g.budget-1, true
 		t := choose(g.dice, g.tables...)
 		columns := each(t.columns, func(c column) column { c.traced = true; return c })
 		return g.named(b, t.name, relation{columns: columns, key: t.key})

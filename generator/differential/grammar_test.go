@@ -20,7 +20,8 @@ type grammar struct {
 	// ordered is set once a subquery has a window, DISTINCT ON or LIMIT.
 	ordered bool
 	// pinned is set once a constant may stand in for a key, which can then be empty.
-	pinned bool
+	pinned     bool
+	readsTable bool
 }
 
 // request says what a query must be like.
@@ -70,7 +71,7 @@ func randomCase(d *dice, name string, tables []*table) testCase {
 	default:
 		c.strategies = []manifest.Strategy{manifest.Rows}
 	}
-	if !slices.ContainsFunc(r.columns, isTraced) && c.strategies[0] != manifest.Sums {
+	if !slices.ContainsFunc(r.columns, isTraced) && c.strategies[0] != manifest.Sums || !g.readsTable {
 		c.strategies = append(c.strategies, manifest.Compare)
 	}
 	c.keyed = len(r.key) > 0 && !g.pinned
@@ -242,9 +243,6 @@ func (g *grammar) ranked(wanted request) relation {
 	outputs := g.rowValues(b, wanted)
 	order := commas(each(outputs, func(c column) string { return "(" + c.sql + ")::text" + choose(g.dice, "", " DESC") }))
 	parts := some(g.dice, choose(g.dice, 1, 1, 2), keep(outputs, func(c column) bool { return isTraced(c) && c.name != "" }))
-	for i, c := range outputs {
-		outputs[i].traced = slices.Contains(parts, c)
-	}
 	r := selectList(outputs, nil)
 	switch form := g.below(8); {
 	case len(parts) == 0, form == 7, wanted.linked && form > 3:
@@ -261,6 +259,9 @@ func (g *grammar) ranked(wanted request) relation {
 			over, clause = "win", " WINDOW win AS "+over
 		}
 		call := choose(g.dice, "row_number()", "rank()", "count(*)", "max("+g.valueOf(b.columns, integer).sql+")")
+		if hidden := some(g.dice, 1, keep(b.columns, isTraced)); len(hidden) > 0 && g.oneIn(3) {
+			over, clause = "(PARTITION BY "+commas(sqlOf(hidden))+" ORDER BY "+order+")", ""
+		}
 		r = selectList(append(outputs, column{sql: call + " OVER " + over, kind: integer}), nil)
 		if r.sql += " " + b.sql + clause; g.oneIn(2) {
 			r.sql = "SELECT * FROM (" + r.sql + ") ranked WHERE " + r.columns[len(outputs)].name + " <= 2"

@@ -16,6 +16,8 @@ type Edits struct {
 	Items map[*Item]string
 	// Branches gives a query to put in place of a set operation's branch.
 	Branches map[*Query]string
+	// Lists gives a query to put in place of a subquery in an expression.
+	Lists map[*Query]string
 	// Where gives conditions to add to a block.
 	Where map[*Query][]string
 	// Joins narrows full joins to one side.

@@ -73,7 +73,11 @@ func (e Edits) exprHoles(exprs ...*Expr) (holes []hole) {
 			}
 		}
 		for _, link := range x.Sublinks {
-			holes = append(holes, e.holes(link.Query)...)
+			if text, replaced := e.Lists[link.Query]; replaced {
+				holes = append(holes, hole{link.Query.span, text})
+			} else {
+				holes = append(holes, e.holes(link.Query)...)
+			}
 		}
 	}
 	return holes
