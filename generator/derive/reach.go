@@ -17,6 +17,8 @@ type reached struct {
 	// meets is a condition on the chain's items, and reads the expressions that it needs.
 	meets []string
 	reads []*query.Expr
+	// narrowed gives the part of each heavy subquery that can meet the change.
+	narrowed map[*query.Item]string
 }
 
 // hoist prints every item under its Unique name, so that those of nested blocks
@@ -31,10 +33,14 @@ func hoist(e query.Edits, chain []step, more ...*query.Item) query.Edits {
 
 // reach finds the rows of an arm's driver that changes to the rest of a block can affect.
 func (d *Deriver) reach(q *query.Query, a *arm) []reached {
-	if call := a.driver().Call; call != nil && slices.ContainsFunc(call.Sublinks, func(link *query.Sublink) bool { return readsTables(link.Query) }) {
+	if callsSubquery(a.driver()) {
 		unsupported("its rows come from a function of a subquery")
 	}
 	return slices.Concat(d.reachSteps(a.steps[:1], a.steps[1:]), d.reachLinks(a.steps, slices.Concat(a.pool, resultExprs(q))))
+}
+
+func callsSubquery(item *query.Item) bool {
+	return item.Call != nil && slices.ContainsFunc(item.Call.Sublinks, func(link *query.Sublink) bool { return readsTables(link.Query) })
 }
 
 // resultExprs lists a block's expressions outside its FROM and WHERE clauses.
@@ -95,7 +101,14 @@ func (d *Deriver) reachItem(chain []step, item *query.Item, on []*query.Expr) []
 	if images == "" {
 		return nil
 	}
-	return []reached{{chain, []string{exists(images, each(on, e.Condition)...)}, on}}
+	narrowed := map[*query.Item]string{}
+	for _, s := range chain {
+		if other, outs, partners := joinedOutputs(s, on, []*query.Item{item}); len(outs) > 0 {
+			values := wanted([]string{selectFrom(e.List(partners), images)}, pick(other.Columns, outs))
+			narrowed[other] = query.Subquery(d.restrict(other.Query, outs, values, query.Edits{}))
+		}
+	}
+	return []reached{{chain, []string{exists(images, each(on, e.Condition)...)}, on, narrowed}}
 }
 
 // imagesItem prints, under an item's Unique name, its changed rows with the
@@ -156,7 +169,7 @@ func (d *Deriver) reachUncorrelated(chain []step, link *query.Sublink) []reached
 	}
 	values := d.stash("values", "The values that came into an IN list or left it.", link.Query.Names, unionAll(terms))
 	e := hoist(query.Edits{}, chain)
-	found := []reached{{chain, []string{row(each(tests, e.Operand)) + " IN " + query.Subquery(values.rows())}, tests}}
+	found := []reached{{chain, []string{row(each(tests, e.Operand)) + " IN " + query.Subquery(values.rows())}, tests, nil}}
 	if link.Filters {
 		return found
 	}
@@ -166,7 +179,7 @@ func (d *Deriver) reachUncorrelated(chain []step, link *query.Sublink) []reached
 			found = append(found, reached{chain: chain, meets: []string{exists(values.Name.String(), query.Ident(values.Columns[i].Name)+" IS NULL")}})
 		}
 		if !d.notNullIn(&arm{steps: chain}, x) {
-			found = append(found, reached{chain, []string{isNull(e.Operand(x), x.Origin()), exists(values.Name.String())}, tests[i : i+1]})
+			found = append(found, reached{chain, []string{isNull(e.Operand(x), x.Origin()), exists(values.Name.String())}, tests[i : i+1], nil})
 		}
 	}
 	return found
@@ -176,7 +189,7 @@ func (d *Deriver) reachUncorrelated(chain []step, link *query.Sublink) []reached
 func (d *Deriver) print(r reached, list func(query.Edits) string) string {
 	chain := pruned(r.chain, r.reads)
 	d.noteLookups(chain, r.reads)
-	e := hoist(query.Edits{}, chain)
+	e := hoist(query.Edits{Items: r.narrowed}, chain)
 	from, conditions := joined(e, chain)
 	return selectFrom(list(e), from, append(conditions, r.meets...)...)
 }

@@ -1,8 +1,6 @@
 package derive
 
 import (
-	"slices"
-
 	"github.com/penstock-sql/penstock/generator/query"
 )
 
@@ -10,20 +8,23 @@ import (
 // planner takes no join into a grouping or a union, so this does.
 func (d *Deriver) restrict(q *query.Query, outs []int, values set, e query.Edits) string {
 	columns := d.columnsOf(q)
-	pushed := keep(upTo(len(outs)), func(i int) bool {
-		return separable(q, outs[i]) && (values.columns != nil || columns[outs[i]].Exact) &&
-			all(q.Branches, func(branch *query.Query) bool {
-				own := d.columnsOf(branch)[outs[i]]
-				return query.Alike(&own, &columns[outs[i]])
-			})
+	alike := keep(upTo(len(outs)), func(i int) bool {
+		return (values.columns != nil || columns[outs[i]].Exact) && all(q.Branches, func(branch *query.Query) bool {
+			own := d.columnsOf(branch)[outs[i]]
+			return query.Alike(&own, &columns[outs[i]])
+		})
 	})
+	pushed := keep(alike, func(i int) bool { return separable(q, outs[i]) })
+	locating := keep(alike, func(i int) bool { return locates(q, outs[i]) })
 	var sql string
 	switch inner := pick(outs, pushed); {
+	case len(pushed) == 0 && len(locating) > 0:
+		parts := d.partitionsWith(q, pick(q.Outputs, pick(outs, locating)), values.pick(locating), e)
+		sql = printAll(q, d.restrictRows(q, nil, partition(q), parts, e))
 	case len(pushed) == 0:
 		sql = e.Query(q)
 	case q.Op == query.Block:
-		edits := d.restrictRows(q, nil, pick(q.Outputs, inner), values.pick(pushed), e)
-		sql = unionOfAny(each(edits, func(e query.Edits) string { return e.Query(q) }))
+		sql = printAll(q, d.restrictRows(q, nil, pick(q.Outputs, inner), values.pick(pushed), e))
 	default:
 		sql = d.withBranches(q, e, func(branch *query.Query) string { return d.restrict(branch, inner, values.pick(pushed), e) })
 	}
@@ -35,6 +36,22 @@ func (d *Deriver) restrict(q *query.Query, outs []int, values set, e query.Edits
 		f.tests = append(f.tests, test{query.Ident(names[out]), columns[out], !d.notNull(q, out)})
 	}
 	return unionAll(each(f.passes(), func(pass []string) string { return selectFrom("*", derived(sql, "unfiltered", names), pass...) }))
+}
+
+// partitionsWith returns the partitions of a block that have a row whose exprs are in the set.
+func (d *Deriver) partitionsWith(q *query.Query, exprs []*query.Expr, values set, e query.Edits) set {
+	parts := partition(q)
+	terms := each(d.restrictRows(q, nil, exprs, values, e), func(e query.Edits) string { return e.Rows(q, e.List(parts)) })
+	names := distinctNames(namesOf(parts))
+	return set{
+		from: derived(unionAll(terms), "located", names), values: each(names, query.Ident),
+		columns: d.describe(query.Edits{}.Rows(q, query.Edits{}.List(parts))),
+	}
+}
+
+// printAll prints the union of a query under each of the edits.
+func printAll(q *query.Query, edits []query.Edits) string {
+	return unionOfAny(each(edits, func(e query.Edits) string { return e.Query(q) }))
 }
 
 // withBranches prints a set operation over other SQL for each of its branches.
@@ -65,7 +82,7 @@ func (d *Deriver) restrictRows(q *query.Query, only *arm, exprs []*query.Expr, v
 		var pushed, outs []int
 		if driver.Query != nil && heavy(driver.Query) {
 			for i, x := range exprs {
-				if own := a.onDriver(x); own != nil && own.Column != nil && own.Column.Index != query.WholeRow && separable(driver.Query, own.Column.Index) {
+				if own := a.onDriver(x); own != nil && own.Column != nil && own.Column.Index != query.WholeRow && findable(driver.Query, own.Column.Index) {
 					pushed, outs = append(pushed, i), append(outs, own.Column.Index)
 				}
 			}
@@ -107,67 +124,6 @@ func (d *Deriver) filterOf(q *query.Query, exprs []*query.Expr, values set, e qu
 
 // base keeps only the state in which edits read the tables.
 func base(e query.Edits) query.Edits { return query.Edits{Tables: e.Tables} }
-
-// heavy reports whether the planner would compute a subquery whole.
-func heavy(q *query.Query) bool {
-	return readsTables(q) && (!plain(q) || len(flatten(q.From, nil)) > 1 ||
-		slices.ContainsFunc(q.Outputs, func(x *query.Expr) bool { return x.ReturnsSet }) ||
-		slices.ContainsFunc(q.Items, func(item *query.Item) bool {
-			return item.Query != nil && len(item.Query.Outer) == 0 && heavy(item.Query)
-		}))
-}
-
-// narrow restricts each heavy subquery of an arm to the values that the steps
-// before it can join to. Those are few where the driver has been replaced, or
-// where restriction, which may be nil, gives passes over their items.
-func (d *Deriver) narrow(a *arm, e query.Edits, restriction func(query.Edits, []*query.Item) [][]string) query.Edits {
-	for i, s := range a.steps {
-		item, isItem := s.from.(*query.Item)
-		if i == 0 || !isItem || item.Query == nil || len(item.Query.Outer) > 0 || !heavy(item.Query) {
-			continue
-		}
-		earlier := itemsOf(a.steps[:i])
-		outs, partners := d.joinedOutputs(item, s.on, earlier)
-		if len(outs) == 0 {
-			continue
-		}
-		hoisted := hoist(e, a.steps[:i])
-		var passes [][]string
-		if restriction != nil {
-			passes = restriction(hoisted, earlier)
-		}
-		chain := a.steps[:i]
-		if passes == nil {
-			if e.Items[a.driver()] == "" {
-				continue
-			}
-			passes, chain = [][]string{nil}, pruned(chain, partners)
-		}
-		from, conditions := joined(hoisted, chain)
-		terms := each(passes, func(pass []string) string {
-			return selectFrom(hoisted.List(partners), from, slices.Concat(conditions, pass)...)
-		})
-		names := distinctNames(pick(item.Columns, outs))
-		wanted := set{from: derived(unionAll(terms), "wanted", names), values: each(names, query.Ident)}
-		e = withItem(e, item, query.Subquery(d.restrict(item.Query, outs, wanted, base(e))))
-	}
-	return e
-}
-
-// joinedOutputs returns a subquery's outputs that conditions equate to
-// expressions of the earlier items, and those expressions.
-func (d *Deriver) joinedOutputs(item *query.Item, conditions []*query.Expr, earlier []*query.Item) (outs []int, partners []*query.Expr) {
-	for _, condition := range conditions {
-		for i, side := range condition.Equal {
-			partner := condition.Equal[1-i]
-			if side.Column != nil && side.Column.Item == item && side.Column.Index != query.WholeRow && pushable(item.Query, side.Column.Index) &&
-				len(partner.Cols) > 0 && partner.PerRow() && within(partner, earlier) && interchangeable(condition.Equal) {
-				outs, partners = append(outs, side.Column.Index), append(partners, partner)
-			}
-		}
-	}
-	return outs, partners
-}
 
 // noteRestriction records the searches that recomputing an arm makes.
 func (d *Deriver) noteRestriction(q *query.Query, a *arm, exprs []*query.Expr) {

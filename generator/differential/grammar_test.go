@@ -20,7 +20,8 @@ type grammar struct {
 	// ordered is set once a subquery has a window, DISTINCT ON or LIMIT.
 	ordered bool
 	// pinned is set once a constant may stand in for a key, which can then be empty.
-	pinned bool
+	pinned     bool
+	readsTable bool
 }
 
 // request says what a query must be like.
@@ -46,12 +47,22 @@ type relation struct {
 
 // randomCase returns a SELECT and what the generator must make of it.
 func randomCase(d *dice, name string, tables []*table) testCase {
-	g := &grammar{dice: d, name: name, tables: tables, budget: choose(d, 2, 3, 4, 5, 7)}
-	r := g.query(request{})
+	var (
+		g *grammar
+		r relation
+	)
+	// A query that may need compare proves little, so it gets a second chance.
+	for try := 0; try < 2 && !r.additive && !slices.ContainsFunc(r.columns, isTraced); try++ {
+		g = &grammar{dice: d, name: name, tables: tables, budget: choose(d, 2, 3, 4, 5, 7)}
+		r = g.query(request{})
+	}
 	c := testCase{name: name, sql: g.with(r.sql), setup: g.views, packageSize: choose(d, 0, 0, 2, 5)}
 	switch {
 	case r.additive && !g.ordered:
 		c.strategies = []manifest.Strategy{manifest.Sums}
+	case r.additive:
+		// The subquery that has an order may be one that was made and not used.
+		c.strategies = []manifest.Strategy{manifest.Groups, manifest.Sums}
 	case r.surely:
 		c.strategies = []manifest.Strategy{manifest.Groups}
 	case r.grouped:
@@ -60,7 +71,7 @@ func randomCase(d *dice, name string, tables []*table) testCase {
 	default:
 		c.strategies = []manifest.Strategy{manifest.Rows}
 	}
-	if !slices.ContainsFunc(r.columns, isTraced) && c.strategies[0] != manifest.Sums {
+	if !slices.ContainsFunc(r.columns, isTraced) && c.strategies[0] != manifest.Sums || !g.readsTable {
 		c.strategies = append(c.strategies, manifest.Compare)
 	}
 	c.keyed = len(r.key) > 0 && !g.pinned
@@ -87,11 +98,11 @@ func (g *grammar) subquery(wanted request) relation {
 
 func (g *grammar) query(wanted request) relation {
 	switch form := g.below(24); {
-	case form < 9:
+	case form < 10:
 		return g.plain(wanted)
-	case form < 16:
-		return g.grouped(wanted)
 	case form < 17:
+		return g.grouped(wanted)
+	case form < 18:
 		wanted.exact = true
 		r := g.plain(wanted)
 		r.sql, r.grouped, r.surely, r.key = "SELECT DISTINCT"+strings.TrimPrefix(r.sql, "SELECT"), true, true, namesOf(r.columns)
@@ -232,9 +243,6 @@ func (g *grammar) ranked(wanted request) relation {
 	outputs := g.rowValues(b, wanted)
 	order := commas(each(outputs, func(c column) string { return "(" + c.sql + ")::text" + choose(g.dice, "", " DESC") }))
 	parts := some(g.dice, choose(g.dice, 1, 1, 2), keep(outputs, func(c column) bool { return isTraced(c) && c.name != "" }))
-	for i, c := range outputs {
-		outputs[i].traced = slices.Contains(parts, c)
-	}
 	r := selectList(outputs, nil)
 	switch form := g.below(8); {
 	case len(parts) == 0, form == 7, wanted.linked && form > 3:
@@ -251,6 +259,9 @@ func (g *grammar) ranked(wanted request) relation {
 			over, clause = "win", " WINDOW win AS "+over
 		}
 		call := choose(g.dice, "row_number()", "rank()", "count(*)", "max("+g.valueOf(b.columns, integer).sql+")")
+		if hidden := some(g.dice, 1, keep(b.columns, isTraced)); len(hidden) > 0 && g.oneIn(3) {
+			over, clause = "(PARTITION BY "+commas(sqlOf(hidden))+" ORDER BY "+order+")", ""
+		}
 		r = selectList(append(outputs, column{sql: call + " OVER " + over, kind: integer}), nil)
 		if r.sql += " " + b.sql + clause; g.oneIn(2) {
 			r.sql = "SELECT * FROM (" + r.sql + ") ranked WHERE " + r.columns[len(outputs)].name + " <= 2"

@@ -16,6 +16,8 @@ type Edits struct {
 	Items map[*Item]string
 	// Branches gives a query to put in place of a set operation's branch.
 	Branches map[*Query]string
+	// Lists gives a query to put in place of a subquery in an expression.
+	Lists map[*Query]string
 	// Where gives conditions to add to a block.
 	Where map[*Query][]string
 	// Joins narrows full joins to one side.
@@ -101,6 +103,9 @@ func (e Edits) holes(q *Query) (holes []hole) {
 	// A subquery has no primary key from which other columns would follow.
 	for _, column := range q.Dependents() {
 		if item := column.Column.Item; e.Items[item] != "" || e.Tables != nil {
+			if origin := column.Origin(); origin != nil && !origin.Comparable {
+				unsupported("a grouped subquery reads %s, a %s that cannot be grouped by; join it outside", Ident(origin.Name), origin.Type)
+			}
 			holes = append(holes, hole{q.afterGroup, ", " + e.Expr(ColumnExpr(*column.Column))})
 		}
 	}
