@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"time"
 )
 
 // row is a line of the report.
@@ -45,6 +46,8 @@ func allRows() (rows []row) {
 			delta{load: customerGroups, change: hundredSales, advised: true}.againstRebuild},
 		row{"fact-psql", "1% change through psql -f delta.sql, " + salesFact, 8, 20,
 			delta{load: salesFact, change: percentOfSales(1), byPsql: true}.againstRebuild},
+		row{"routine-full", "Full load with a Go end routine", 1.8, 2.5, endRoutine(0)},
+		row{"routine-slow", "The same, pausing 200 ms a package, for its memory", 0, 0, endRoutine(200 * time.Millisecond)},
 		row{"capture-bulk", "Capture: time added to a bulk insert", 2, 4, bulkInsert(false)},
 		row{"capture-single", "Capture: single-row transactions a second", 0.8, 1.1, singleRowTransactions},
 		row{"capture-partitioned", "Capture: time added on a partitioned source", 1, 2, bulkInsert(true)})
