@@ -2,6 +2,8 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/alecthomas/kong"
 
 	"github.com/penstock-sql/penstock/generator/project"
@@ -16,5 +18,10 @@ type commands struct {
 
 // Main runs the whole penstock command, and returns its exit status.
 func Main(args []string) int {
-	return cli.Main(args, cli.Program{Commands: kong.Plugins{&commands{}}, Inputs: project.Inputs})
+	return cli.Main(args, cli.Program{
+		Commands:   kong.Plugins{&commands{}},
+		Inputs:     project.Inputs,
+		Connection: connection,
+		Delegate:   func(ctx context.Context, s *cli.Session) (bool, error) { return false, delegate(ctx, s, args) },
+	})
 }

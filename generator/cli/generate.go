@@ -25,10 +25,15 @@ func (generateCommand) Help() string {
 }
 
 func (c *generateCommand) Run(ctx context.Context, s *cli.Session) error {
+	findProject(s)
 	if err := s.RequireDir(); err != nil {
 		return err
 	}
 	result, err := compile(ctx, s)
+	if err != nil {
+		return err
+	}
+	setup, err := addGo(s.Dir, result)
 	if err != nil {
 		return err
 	}
@@ -44,13 +49,19 @@ func (c *generateCommand) Run(ctx context.Context, s *cli.Session) error {
 	}
 	s.Report("loads", result.Loads)
 	s.Report("changes", changes)
+	s.Report("files", cli.Listed(setup.paths()))
 	if !c.Check {
 		if err := output.Apply(s.Gen(), changes); err != nil {
 			return err
 		}
 		printLoads(s, result.Loads)
+		if err := setup.apply(ctx, s); err != nil {
+			return err
+		}
 	}
 	switch {
+	case c.Check && len(changes) == 0 && len(setup.files) > 0:
+		return fmt.Errorf("the routines need %s; run `penstock generate`", strings.Join(setup.paths(), ", "))
 	case len(changes) == 0:
 		s.Printf("gen/ is up to date.")
 	case c.Check:

@@ -94,10 +94,15 @@ func (c Change) apply(gen string) error {
 	if err := os.Remove(path); err != nil {
 		return err
 	}
-	if rest, err := os.ReadDir(folder); err != nil || len(rest) > 0 {
-		return err
+	for ; folder != filepath.Clean(gen); folder = filepath.Dir(folder) {
+		if rest, err := os.ReadDir(folder); err != nil || len(rest) > 0 {
+			return err
+		}
+		if err := os.Remove(folder); err != nil {
+			return err
+		}
 	}
-	return os.Remove(folder)
+	return nil
 }
 
 // Diff returns the changes as a unified diff, with paths from the project.

@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/penstock-sql/penstock/generator/gocode"
+	"github.com/penstock-sql/penstock/generator/gomodule"
+	"github.com/penstock-sql/penstock/generator/project"
+	"github.com/penstock-sql/penstock/runtime/cli"
+	"github.com/penstock-sql/penstock/runtime/load"
+)
+
+// delegate builds the project's load program, and replaces this process with it,
+// so that signals and the exit status are the program's own.
+func delegate(ctx context.Context, s *cli.Session, args []string) error {
+	module, err := gomodule.Find(s.Dir)
+	if err != nil {
+		return err
+	}
+	program, err := module.Build(ctx, "gen/"+gocode.ProgramDir)
+	if failure, ok := errors.AsType[*gomodule.GoError](err); ok {
+		return cli.Usagef("the load program does not build\n%s", failure.Output)
+	} else if err != nil {
+		return err
+	}
+	environment, err := withConnections(s)
+	if err != nil {
+		return err
+	}
+	return fmt.Errorf("cannot run %s: %w", program, syscall.Exec(program, append([]string{program}, args...), environment))
+}
+
+// withConnections returns the environment with the connections of penstock.yaml,
+// which the load program does not read. Arguments would show their passwords.
+func withConnections(s *cli.Session) ([]string, error) {
+	gen, err := load.Open(os.DirFS(s.Gen()))
+	if err != nil {
+		return nil, err
+	}
+	environment := os.Environ()
+	for _, l := range gen.Manifest.Loads {
+		variable := cli.ConnectionVariable(l.Connection)
+		if l.Connection == "" || os.Getenv(variable) != "" {
+			continue
+		}
+		// One that is unknown matters only if a selected load needs it, and the program then says so.
+		if address, err := connection(s.Dir, l.Connection); err == nil {
+			environment = slices.DeleteFunc(environment, func(entry string) bool { return strings.HasPrefix(entry, variable+"=") })
+			environment = append(environment, variable+"="+address)
+		}
+	}
+	return environment, nil
+}
+
+func connection(dir, name string) (string, error) { return project.Addresses(dir)(name) }
