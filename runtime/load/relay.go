@@ -80,15 +80,3 @@ func (j *job) relay(ctx context.Context, l lane, q *queue, units span) error {
 		}
 	})
 }
-
-// write runs the load's routines on a chunk, and copies out what they pass on or reject.
-func (j *job) write(ctx context.Context, s *session, rows *chunk, table, rejected string) (written int, err error) {
-	passed, refused, err := j.transform(ctx, rows)
-	if err != nil {
-		return 0, err
-	}
-	if err := s.copyInto(ctx, rejected, refused); err != nil {
-		return 0, err
-	}
-	return len(passed), s.copyInto(ctx, table, passed)
-}

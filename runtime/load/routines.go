@@ -13,8 +13,8 @@ import (
 	"github.com/penstock-sql/penstock/runtime/routine"
 )
 
-// transform runs the load's routines in order. Each rejected row has its reason as a last value.
-func (j *job) transform(ctx context.Context, rows *chunk) (passed, rejected [][][]byte, err error) {
+// write runs the load's routines on a chunk, and copies out what they pass on or reject.
+func (j *job) write(ctx context.Context, s *session, rows *chunk, table, rejectedTable string) (written int, err error) {
 	in := rows.Batch
 	in.Load, in.Columns = j.Name, j.load.Selected
 	for _, step := range j.load.Routines {
@@ -22,6 +22,9 @@ func (j *job) transform(ctx context.Context, rows *chunk) (passed, rejected [][]
 			break
 		}
 		out, err := j.options.Routines[step.Function](ctx, in, step.Columns)
+		if out.Release != nil {
+			defer out.Release()
+		}
 		if err == nil && step.Kind == manifest.Expert {
 			err = j.checkGroups(in, out.Rows, step.Columns)
 		}
@@ -31,15 +34,22 @@ func (j *job) transform(ctx context.Context, rows *chunk) (passed, rejected [][]
 				place += ", " + j.keyOf(rows, in.Rows[fault.Row])
 			}
 			// Not wrapped: a database error of the routine's own says nothing of this request.
-			return nil, nil, fmt.Errorf("routine %s failed in %s: %s", step.Function, place, err.Error())
+			return 0, fmt.Errorf("routine %s failed in %s: %s", step.Function, place, err.Error())
 		}
-		for _, rejection := range out.Rejected {
-			reason := strings.ReplaceAll(strings.ToValidUTF8(rejection.Reason, "\uFFFD"), "\x00", "\uFFFD")
-			rejected = append(rejected, append(slices.Clip(in.Rows[rejection.Row]), append([]byte{}, reason...)))
+		if err := s.copyInto(ctx, rejectedTable, withReasons(in, out.Rejected)); err != nil {
+			return 0, err
 		}
 		in.Rows, in.Groups = out.Rows, regroup(in.Groups, out.From)
 	}
-	return in.Rows, rejected, nil
+	return len(in.Rows), s.copyInto(ctx, table, in.Rows)
+}
+
+func withReasons(in routine.Batch, rejections []routine.Rejection) (rows [][][]byte) {
+	for _, rejection := range rejections {
+		reason := strings.ReplaceAll(strings.ToValidUTF8(rejection.Reason, "\uFFFD"), "\x00", "\uFFFD")
+		rows = append(rows, append(slices.Clip(in.Rows[rejection.Row]), append([]byte{}, reason...)))
+	}
+	return rows
 }
 
 // regroup finds where each group starts among the rows that a routine has kept.
