@@ -39,6 +39,22 @@ func install(t *testing.T) string {
 	return bin
 }
 
+// goSettings lets scripts build routines with this Go and its caches. EXAMPLES is that folder.
+func goSettings(t *testing.T) (settings map[string]string) {
+	t.Helper()
+	output, err := exec.CommandContext(t.Context(), "go", "env", "-json", "GOCACHE", "GOMODCACHE", "GOPROXY", "GOTOOLCHAIN", "GOFLAGS").Output()
+	if err == nil {
+		err = json.Unmarshal(output, &settings)
+	}
+	if err == nil {
+		settings["EXAMPLES"], err = filepath.Abs("../../examples")
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return settings
+}
+
 // TestScripts runs each file of testdata with a database of its own, which
 // PENSTOCK_DATABASE_URL names. Scripts have these further commands:
 //
@@ -55,7 +71,7 @@ func TestScripts(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	bin := install(t)
+	bin, settings := install(t), goSettings(t)
 	for _, script := range scripts {
 		t.Run(filepath.Base(script), func(t *testing.T) {
 			db := pgtest.New(t)
@@ -66,6 +82,9 @@ func TestScripts(t *testing.T) {
 					env.Setenv("PATH", bin+string(os.PathListSeparator)+env.Getenv("PATH"))
 					env.Setenv("PENSTOCK_DATABASE_URL", db.URL)
 					env.Setenv("PENSTOCK_PG_BIN", filepath.Dir(psql))
+					for name, value := range settings {
+						env.Setenv(name, value)
+					}
 					env.Setenv("GUEST", guest)
 					env.Setenv("GUEST_URL", guestURL)
 					env.Setenv("DATABASE", db.Name)

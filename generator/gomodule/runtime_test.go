@@ -5,8 +5,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+
+	"golang.org/x/mod/modfile"
 )
 
 var update = flag.Bool("update", false, "renew runtime.mod and runtime.sum")
@@ -55,5 +58,14 @@ func renew(t *testing.T) {
 	dir := t.TempDir()
 	check(t, writeAll(dir, files))
 	run(t, dir, "mod", "tidy")
+	// A project's go mod tidy would drop what only the libraries' tests need.
+	needed := strings.Fields(run(t, dir, "list", "-deps", "-f", "{{with .Module}}{{.Path}}{{end}}", "./..."))
+	tidied, err := modfile.Parse("go.mod", []byte(read(t, dir, "go.mod")), nil)
+	check(t, err)
+	for _, require := range tidied.Require {
+		if !slices.Contains(needed, require.Mod.Path) {
+			run(t, dir, "mod", "edit", "-droprequire", require.Mod.Path)
+		}
+	}
 	check(t, writeAll(".", map[string]string{"runtime.mod": read(t, dir, "go.mod"), "runtime.sum": read(t, dir, "go.sum")}))
 }
