@@ -15,6 +15,10 @@ func (d *Deriver) fromImages(unit []int) (terms []string, recompute func(units s
 	if block != root || driver.Table == d.Polled {
 		return nil, nil
 	}
+	// A whole row of images does not have the table's type.
+	if slices.ContainsFunc(root.Outputs, func(x *query.Expr) bool { return slices.Contains(x.Cols, query.Col{Item: driver, Index: query.WholeRow}) }) {
+		return nil, nil
+	}
 	a := d.armsOf(root)[0]
 	exprs := each(pick(root.Outputs, unit), a.onDriver)
 	if slices.ContainsFunc(exprs, func(x *query.Expr) bool { return x == nil || x.Column == nil }) {

@@ -16,8 +16,9 @@ func heavy(q *query.Query) bool {
 		}))
 }
 
-// restriction gives passes over some items of an arm, or nil if it says nothing of them.
-type restriction func(hoisted query.Edits, items []*query.Item) [][]string
+// restriction gives passes over some items of an arm and the expressions that they
+// read, or nil if it says nothing of those items.
+type restriction func(hoisted query.Edits, items []*query.Item) (passes [][]string, reads []*query.Expr)
 
 // narrow restricts each heavy subquery of an arm, and each list that IN searches, to
 // the values that the arm can ask for. Those are few where the driver has been
@@ -46,17 +47,21 @@ func (d *Deriver) narrow(a *arm, e query.Edits, limit restriction) query.Edits {
 // asked selects expressions from a chain's rows, or returns nil unless those are few.
 func asked(chain []step, exprs []*query.Expr, e query.Edits, limit restriction) []string {
 	hoisted := hoist(e, chain)
-	var passes [][]string
+	var (
+		passes [][]string
+		reads  []*query.Expr
+	)
 	if limit != nil {
-		passes = limit(hoisted, itemsOf(chain))
+		passes, reads = limit(hoisted, itemsOf(chain))
 	}
 	if passes == nil {
 		if e.Items[itemsOf(chain)[0]] == "" {
 			return nil
 		}
-		passes, chain = [][]string{nil}, pruned(chain, exprs)
+		passes = [][]string{nil}
 	}
-	from, conditions := joined(hoisted, chain)
+	// Unpruned, each narrowed item would repeat all those before it.
+	from, conditions := joined(hoisted, pruned(chain, slices.Concat(exprs, reads)))
 	return each(passes, func(pass []string) string {
 		return selectFrom(hoisted.List(exprs), from, slices.Concat(conditions, pass)...)
 	})

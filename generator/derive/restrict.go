@@ -95,12 +95,12 @@ func (d *Deriver) restrictRows(q *query.Query, only *arm, exprs []*query.Expr, v
 			continue
 		}
 		notNull := func(x *query.Expr) bool { return d.notNullIn(a, x) }
-		e = d.narrow(a, e, func(hoisted query.Edits, items []*query.Item) [][]string {
+		e = d.narrow(a, e, func(hoisted query.Edits, items []*query.Item) ([][]string, []*query.Expr) {
 			ready := keep(upTo(len(exprs)), func(i int) bool { return len(exprs[i].Cols) > 0 && within(exprs[i], items) })
 			if len(ready) == 0 {
-				return nil
+				return nil, nil
 			}
-			return d.filterOf(q, pick(exprs, ready), values.pick(ready), hoisted, notNull).passes()
+			return d.filterOf(q, pick(exprs, ready), values.pick(ready), hoisted, notNull).passes(), pick(exprs, ready)
 		})
 		for _, pass := range d.filterOf(q, exprs, values, e, notNull).passes() {
 			edits = append(edits, withWhere(e, q, pass))

@@ -1,6 +1,28 @@
 package differential
 
-import "testing"
+import (
+	"fmt"
+	"testing"
+)
+
+// wide joins many grouped subqueries to one table.
+func wide(count int) string {
+	list, from := "i.id", "item i"
+	for n := range count {
+		list += fmt.Sprintf(", top_%d", n)
+		from += fmt.Sprintf(" LEFT JOIN (SELECT item, max(k + %[1]d) top_%[1]d FROM sale GROUP BY 1) t%[1]d ON t%[1]d.item = i.id", n)
+	}
+	return "SELECT " + list + " FROM " + from
+}
+
+// layered groups and joins again at each level.
+func layered(depth int) string {
+	sql := "SELECT k, max(id) AS top FROM sale GROUP BY k"
+	for range depth {
+		sql = "SELECT t.k, max(t.top + i.id) AS top FROM (" + sql + ") t LEFT JOIN item i ON i.id = t.k GROUP BY t.k"
+	}
+	return sql
+}
 
 func TestRegressions(t *testing.T) {
 	playNamed(t, 2, []named{
@@ -16,6 +38,12 @@ func TestRegressions(t *testing.T) {
 		{"NULL in three columns of a unit", groups, "id name pair", "SELECT id, name, pair, max(item) FROM note GROUP BY 1, 2, 3"},
 		{"NULL and empty arrays in a unit", groups, "k m tags", "SELECT k, k % 2 m, tags, max(id) FROM sale GROUP BY tags, k, 2"},
 		{"full join of groups", groups, "", "SELECT * FROM (SELECT k, max(id) a FROM item GROUP BY 1) a FULL JOIN (SELECT k, max(id) b FROM sale GROUP BY 1) b USING (k)"},
+		{"a join under another collation", rows, "id other", `SELECT s.id, i.id other FROM line s JOIN (SELECT DISTINCT ON (name) id, name FROM item ORDER BY name, id) i ON i.name = s.name COLLATE "C" WHERE s.n = 1`},
+		{"EXISTS of distinct rows", rows, "id", "SELECT id FROM item i WHERE EXISTS (SELECT DISTINCT * FROM note WHERE item < i.id OFFSET 2)"},
+		{"whole driving row", rows, "id", "SELECT id, to_jsonb(s), s FROM sale s"},
+		{"whole row of a table in a slice", sums, "j", "SELECT to_jsonb(n) j, count(*) FROM note n JOIN item i ON i.id = n.item GROUP BY 1"},
+		{"many grouped subqueries", rows, "id", wide(14)},
+		{"many layers", groups, "k", layered(8)},
 		{"row value in a subquery", rows, "id", "SELECT id, (r).f1 FROM (SELECT id, ROW(k, name) r FROM item) t"},
 		{"row value in a grouped subquery", groups, "k", "SELECT k, to_json(r)::text FROM (SELECT k, ROW(max(id), count(*)) r FROM item GROUP BY k) t"},
 		{"whole row", rows, "id", "SELECT s.id, to_jsonb(i) FROM sale s JOIN item i ON i.id = s.item"},

@@ -104,10 +104,20 @@ func (s *scope) conditions(node *pg.Node) (conditions []*Expr) {
 		s.sublinks[link].Filters = true
 	}
 	if op := node.GetAExpr(); op.GetKind() == pg.A_Expr_Kind_AEXPR_OP && op.GetLexpr() != nil &&
-		slices.Equal(names(op.GetName()), []string{"="}) {
+		slices.Equal(names(op.GetName()), []string{"="}) && !namesCollation(node) {
 		e.Equal = s.parts(op.GetLexpr(), op.GetRexpr())
 	}
 	return []*Expr{e}
+}
+
+// namesCollation finds a COLLATE, under which = may not be the = of a key.
+func namesCollation(node *pg.Node) (found bool) {
+	walk(node, func(m proto.Message) bool {
+		_, isCollate := m.(*pg.CollateClause)
+		found = found || isCollate
+		return !found
+	})
+	return found
 }
 
 func (s *scope) parts(nodes ...*pg.Node) []*Expr {
@@ -192,7 +202,7 @@ func (s *scope) sublink(node *pg.SubLink) *Sublink {
 	}
 	stmt := node.GetSubselect().GetSelectStmt()
 	inner := s.nested()
-	inner.onlyExists = node.GetSubLinkType() == pg.SubLinkType_EXISTS_SUBLINK
+	inner.onlyExists = node.GetSubLinkType() == pg.SubLinkType_EXISTS_SUBLINK && len(stmt.GetDistinctClause()) == 0
 	link := &Sublink{Query: inner.build(stmt, s.source.inside(s.source.parentheses(stmt)))}
 	if operator := names(node.GetOperName()); node.GetSubLinkType() == pg.SubLinkType_ANY_SUBLINK &&
 		(len(operator) == 0 || slices.Equal(operator, []string{"="})) {
