@@ -126,14 +126,17 @@ func (j *job) deploy(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	j.observe(Progress{Load: j.Name, Step: "deploy"})
+	if err = j.owner.run(ctx, parsed, deploySteps[0]); err != nil {
+		return err
+	}
 	// Another process may have deployed a newer definition since this run began.
 	if !j.changed(j.load) {
-		if _, err = j.owner.conn.Exec(ctx, "CALL penstock.assert_definition($1, $2)", pgx.QueryExecModeExec, j.Name, j.load.Definition); err != nil {
+		if _, err = j.owner.conn.Exec(ctx, "CALL penstock.hold_definition($1, $2)", pgx.QueryExecModeExec, j.Name, j.load.Definition); err != nil {
 			return err
 		}
 	}
-	j.observe(Progress{Load: j.Name, Step: "deploy"})
-	return j.owner.run(ctx, parsed, deploySteps...)
+	return j.owner.run(ctx, parsed, deploySteps[1:]...)
 }
 
 func (j *job) steps(ctx context.Context, s *session, steps ...string) error {

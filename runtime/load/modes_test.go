@@ -39,7 +39,8 @@ func TestWorkersShareThePackages(t *testing.T) {
 		p.DB.Exec(t, trade)
 		release := hold(t, p.DB, "LOCK penstock.package IN SHARE MODE")
 		wait := start(t, p, load.Options{Mode: "script_par", Full: full, Workers: 3})
-		awaitBlocked(t, p, 3)
+		// A worker that has begun must outwait a lock that one still joining would not.
+		p.DB.WaitFor(t, "SELECT count(*) = 3 "+activity+" AND wait_event_type = 'Lock' AND clock_timestamp() > query_start + '1.2 s'")
 		release()
 		check(t, wait())
 		p.AssertExact(t)

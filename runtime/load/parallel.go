@@ -111,18 +111,18 @@ func (j *job) lead(ctx context.Context, s *session) (idle bool, err error) {
 	if err = j.open(ctx, s); err != nil {
 		return false, err
 	}
-	if idle = s.is("idle"); !idle {
-		if err = j.share(ctx, s); err != nil {
-			return false, err
-		}
+	if s.is("idle") {
+		return true, j.commit(ctx, s)
 	}
-	if err = j.commit(ctx, s); err != nil {
+	if err = j.share(ctx, s); err != nil {
 		return false, err
 	}
-	return idle, j.apart(ctx, s, "combine")
+	return false, j.apart(ctx, s, "combine")
 }
 
-// share works on the packages with as many other connections as can be had.
+// share works on the packages with as many other connections as can be had. Each
+// commits as soon as none is left: DDL that waits for one may be holding up another,
+// in a deadlock that the server could not see.
 func (j *job) share(ctx context.Context, leader *session) error {
 	packages, err := j.findPackages(ctx, leader, true)
 	if err != nil {
@@ -136,7 +136,10 @@ func (j *job) share(ctx context.Context, leader *session) error {
 	recruiting, stopRecruiting := context.WithCancel(ctx)
 	group.Go(func() error {
 		defer stopRecruiting()
-		return j.work(ctx, leader, 1, packages)
+		if err := j.work(ctx, leader, 1, packages); err != nil {
+			return err
+		}
+		return j.commit(ctx, leader)
 	})
 	for worker := 2; worker <= min(cap(j.slots), int(packages.count)); worker++ {
 		group.Go(func() error {
@@ -154,11 +157,15 @@ func (j *job) share(ctx context.Context, leader *session) error {
 }
 
 func (j *job) assist(ctx context.Context, s *session, worker int, snapshot string, packages *queue) error {
-	// A worker can queue behind DDL that is waiting for the leader. It then leaves the work to it.
+	// A worker that queues behind DDL leaves the work to the others. While packages
+	// remain, the leader still has its snapshot and its locks.
 	err := j.begin(ctx, s, "SET TRANSACTION SNAPSHOT '"+snapshot+"'; SET LOCAL lock_timeout = '1s'", "read")
-	if sqlState(err) == "55P03" || err == nil && packages.empty() {
+	if sqlState(err) == "55P03" || packages.empty() {
 		return nil
 	} else if err != nil {
+		return err
+	}
+	if err := s.exec(ctx, "SET LOCAL lock_timeout TO DEFAULT"); err != nil {
 		return err
 	}
 	// The snapshot is older than the leader's units, so each worker finds them again.

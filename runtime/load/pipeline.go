@@ -33,7 +33,10 @@ func (j *job) inOneSession(ctx context.Context) error {
 	if err := j.work(ctx, s, 1, packages); err != nil {
 		return err
 	}
-	if err := j.steps(ctx, s, "combine", "stage", "resume"); err != nil {
+	if err := j.steps(ctx, s, "combine", "stage"); err != nil {
+		return err
+	}
+	if err := j.steps(ctx, s, "resume"); err != nil {
 		return err
 	}
 	return j.steps(ctx, s, "activate", "close", "commit")

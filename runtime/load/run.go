@@ -120,7 +120,7 @@ func (r *runner) prepare(ctx context.Context) error {
 	return nil
 }
 
-var deploySteps = []string{"deploy", "capture"}
+var deploySteps = []string{"begin", "deploy", "capture"}
 
 func (r *runner) runScript(ctx context.Context, load, path string, steps ...string) error {
 	parsed, err := r.project.script(path)
