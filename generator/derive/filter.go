@@ -47,7 +47,7 @@ func (f filter) passes() [][]string {
 	if f.set.whole != "" && len(sought) > 0 {
 		passes[0][0] = row(sought) + " IN " + query.Subquery(f.set.whole)
 	}
-	switch nullable := keep(upTo(len(f.tests)), func(i int) bool { return f.tests[i].nullable && f.set.columns != nil }); len(nullable) {
+	switch nullable := f.nullable(); len(nullable) {
 	case 0:
 		return passes
 	case 1:
@@ -57,6 +57,37 @@ func (f filter) passes() [][]string {
 	default:
 		return append(passes, f.withNulls(nullable[:1], nullable[1:]), f.withNulls(nil, nullable[1:]))
 	}
+}
+
+// once is the filter as one condition, for rows that no index has to find.
+func (f filter) once() string { return f.in(f.compared(nil, f.nullable())) }
+
+func (f filter) nullable() []int {
+	return keep(upTo(len(f.tests)), func(i int) bool { return f.tests[i].nullable && f.set.columns != nil })
+}
+
+// compared returns both sides of each test that is not skipped, with NULL equal to
+// NULL in the unsure ones.
+func (f filter) compared(skipped, unsure []int) (tests, values []string) {
+	for i, t := range f.tests {
+		switch value := f.set.values[i]; {
+		case slices.Contains(skipped, i):
+		case slices.Contains(unsure, i):
+			column := f.set.columns[i]
+			// Arrays compare only where their types are the same.
+			if !sameType(t.column, column) {
+				t.sql += "::" + column.Type
+			}
+			tests, values = append(tests, "ARRAY["+t.sql+"]"), append(values, "ARRAY["+value+"]")
+			// ARRAY[] takes a NULL array for an empty one.
+			if column.Array {
+				tests, values = append(tests, t.sql+" IS NULL"), append(values, value+" IS NULL")
+			}
+		default:
+			tests, values = append(tests, t.sql), append(values, value)
+		}
+	}
+	return tests, values
 }
 
 func (f filter) in(tests, values []string, conditions ...string) string {
@@ -69,27 +100,13 @@ func (f filter) in(tests, values []string, conditions ...string) string {
 // withNulls is the pass for values that are NULL in the null columns, and may be
 // in the unsure ones. If there are no null columns, some unsure one is NULL.
 func (f filter) withNulls(null, unsure []int) []string {
-	var tests, values, nullTests, nullValues []string
+	var nullTests, nullValues []string
 	for i, t := range f.tests {
-		value, column := f.set.values[i], &f.set.columns[i]
 		if slices.Contains(null, i) || null == nil && slices.Contains(unsure, i) {
-			nullTests, nullValues = append(nullTests, isNull(t.sql, column)), append(nullValues, isNull(value, column))
-		}
-		switch {
-		case slices.Contains(null, i):
-		case slices.Contains(unsure, i):
-			if !sameType(t.column, *column) {
-				t.sql += "::" + column.Type
-			}
-			tests, values = append(tests, "ARRAY["+t.sql+"]"), append(values, "ARRAY["+value+"]")
-			// ARRAY[] takes a NULL array for an empty one.
-			if column.Array {
-				tests, values = append(tests, t.sql+" IS NULL"), append(values, value+" IS NULL")
-			}
-		default:
-			tests, values = append(tests, t.sql), append(values, value)
+			nullTests, nullValues = append(nullTests, isNull(t.sql, &f.set.columns[i])), append(nullValues, isNull(f.set.values[i], &f.set.columns[i]))
 		}
 	}
+	tests, values := f.compared(null, unsure)
 	if null == nil {
 		nullTests, nullValues = []string{anyOf(nullTests)}, []string{anyOf(nullValues)}
 	}

@@ -88,14 +88,18 @@ func isNarrowable(link *query.Sublink) bool {
 func (d *Deriver) narrowList(link *query.Sublink, terms []string, e query.Edits) string {
 	q, outs := link.Query, upTo(len(link.Test))
 	values := wanted(terms, q.Names)
+	parts := []string{d.restrict(q, outs, values, e)}
 	if link.Filters {
-		return d.restrict(q, outs, values, e)
+		return parts[0]
 	}
 	// NOT IN also turns on a NULL in the list, and for a NULL, on whether the list is empty.
+	if columns := d.columnsOf(q); !d.notNull(q, 0) {
+		null := wanted([]string{"SELECT NULL::" + columns[0].Type}, q.Names)
+		null.columns = columns
+		parts = append(parts, d.restrict(q, outs, null, e))
+	}
 	anyRow := selectFrom("*", derived(e.Query(q), "list", nil), exists(values.from, isNull(values.values[0], nil))) + " LIMIT 1"
-	values = wanted(append(slices.Clip(terms), "SELECT NULL"), q.Names)
-	values.columns = d.columnsOf(q)
-	return unionOfAny([]string{d.restrict(q, outs, values, e), anyRow})
+	return unionOfAny(append(parts, anyRow))
 }
 
 // joinedOutputs returns a step's item if that is a heavy subquery, its outputs that

@@ -35,7 +35,7 @@ func (d *Deriver) restrict(q *query.Query, outs []int, values set, e query.Edits
 	for _, out := range outs {
 		f.tests = append(f.tests, test{query.Ident(names[out]), columns[out], !d.notNull(q, out)})
 	}
-	return unionAll(each(f.passes(), func(pass []string) string { return selectFrom("*", derived(sql, "unfiltered", names), pass...) }))
+	return selectFrom("*", derived(sql, "unfiltered", names), f.once())
 }
 
 // partitionsWith returns the partitions of a block that have a row whose exprs are in the set.

@@ -30,7 +30,7 @@ type history struct {
 func randomHistory(d *dice, tables []*table, ddl []string) history {
 	h := history{ddl: ddl}
 	for _, t := range tables {
-		for range choose(d, 8, 6, 10, 8, 6, 2, 0) {
+		for range choose(d, 8, 10, 12, 8, 10, 12, 8, 10, 6, 6, 3, 0) {
 			h.steps = append(h.steps, step{sql: t.insert(d)})
 		}
 	}

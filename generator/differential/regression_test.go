@@ -34,6 +34,7 @@ func TestRegressions(t *testing.T) {
 		{"DISTINCT ON a column that is not shown", groups, "id", "SELECT DISTINCT ON (item) id, amount FROM sale ORDER BY item, id"},
 		{"groups of groups", sums, "n", "SELECT n, count(*) FROM (SELECT item, count(*) n FROM sale GROUP BY 1) s GROUP BY n"},
 		{"NOT IN a grouped list", rows, "id", "SELECT id FROM item WHERE k NOT IN (SELECT k FROM sale GROUP BY k HAVING count(*) > 1)"},
+		{"NOT IN a list of wider types", rows, "id", "SELECT id FROM item WHERE k NOT IN (SELECT id FROM code WHERE k = 1 UNION SELECT amount FROM sale WHERE k = 2)"},
 		{"IN a union", sums, "name", "SELECT name, count(*) FROM item WHERE (id, k) IN (SELECT id, k FROM sale UNION SELECT id, n FROM line) GROUP BY 1"},
 		{"NULL in three columns of a unit", groups, "id name pair", "SELECT id, name, pair, max(item) FROM note GROUP BY 1, 2, 3"},
 		{"NULL and empty arrays in a unit", groups, "k m tags", "SELECT k, k % 2 m, tags, max(id) FROM sale GROUP BY tags, k, 2"},
@@ -44,6 +45,9 @@ func TestRegressions(t *testing.T) {
 		{"whole row of a table in a slice", sums, "j", "SELECT to_jsonb(n) j, count(*) FROM note n JOIN item i ON i.id = n.item GROUP BY 1"},
 		{"many grouped subqueries", rows, "id", wide(14)},
 		{"many layers", groups, "k", layered(8)},
+		{"windows over other partitions", groups, "", `SELECT item, rank() OVER (PARTITION BY item ORDER BY r) FROM (
+			SELECT item, rank() OVER (PARTITION BY name ORDER BY id) r FROM (
+				SELECT id, item, name, count(*) OVER (PARTITION BY item) FROM note INTERSECT SELECT DISTINCT ON (id) id, item, name, 1 FROM note WHERE false) t) t`},
 		{"row value in a subquery", rows, "id", "SELECT id, (r).f1 FROM (SELECT id, ROW(k, name) r FROM item) t"},
 		{"row value in a grouped subquery", groups, "k", "SELECT k, to_json(r)::text FROM (SELECT k, ROW(max(id), count(*)) r FROM item GROUP BY k) t"},
 		{"whole row", rows, "id", "SELECT s.id, to_jsonb(i) FROM sale s JOIN item i ON i.id = s.item"},
