@@ -8,7 +8,7 @@
 \encoding UTF8
 SELECT to_regclass('penstock.part_depth__lock') IS NOT NULL AS deployed \gset
 \if :deployed
-  CALL penstock.assert_definition('part_depth', '0b33d5b53ea6ad92');
+  CALL penstock.assert_definition('part_depth', '6e8139e60e519162');
 \endif
 \ir deploy.sql
 
@@ -34,7 +34,7 @@ LOCK penstock.part_depth__lock IN EXCLUSIVE MODE;
 LOCK public.part IN ACCESS SHARE MODE;
 
 -- step: open.
-SELECT * FROM penstock.open_request('part_depth', '0b33d5b53ea6ad92', 'full') \gset
+SELECT * FROM penstock.open_request('part_depth', '6e8139e60e519162', 'full') \gset
 
 -- step: prepare.
 CALL penstock.discard_rebuild('part_depth');

@@ -36,7 +36,7 @@ LOCK penstock.sensor_range__lock IN EXCLUSIVE MODE;
 LOCK public.reading IN ACCESS SHARE MODE;
 
 -- step: open. Rebuild if capture cannot be trusted; stop if nothing is pending.
-SELECT * FROM penstock.open_request('sensor_range', '0d65f55a93c3fddb', 'delta') \gset
+SELECT * FROM penstock.open_request('sensor_range', 'dfe7ce44b6f0c8e7', 'delta') \gset
 \if :rebuild
   ROLLBACK;
   \ir full.sql
@@ -61,12 +61,12 @@ FROM (
   SELECT sensor, celsius, sum(sign) AS sign,
          generate_series(1, abs(sum(sign))) -- a row for each copy
   FROM (
-    SELECT unnest(sensor) COLLATE "C" AS sensor,
-           unnest(celsius) COLLATE "C" AS celsius,
-           sign
-    FROM penstock.public__reading__shadow
-    WHERE xid >= pg_snapshot_xmin(penstock.pointer('sensor_range'))
-      AND NOT pg_visible_in_snapshot(xid, (SELECT penstock.pointer('sensor_range')))
+    SELECT image.sensor,
+           image.celsius::text COLLATE "C" AS celsius,
+           image.sign
+    FROM penstock.public__reading__shadow AS shadow, unnest(shadow.batch) AS image
+    WHERE shadow.xid >= pg_snapshot_xmin(penstock.pointer('sensor_range'))
+      AND NOT pg_visible_in_snapshot(shadow.xid, (SELECT penstock.pointer('sensor_range')))
   ) AS logged
   GROUP BY sensor, celsius
   HAVING sum(sign) <> 0

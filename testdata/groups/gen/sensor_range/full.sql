@@ -8,7 +8,7 @@
 \encoding UTF8
 SELECT to_regclass('penstock.sensor_range__lock') IS NOT NULL AS deployed \gset
 \if :deployed
-  CALL penstock.assert_definition('sensor_range', '0d65f55a93c3fddb');
+  CALL penstock.assert_definition('sensor_range', 'dfe7ce44b6f0c8e7');
 \endif
 \ir deploy.sql
 
@@ -34,7 +34,7 @@ LOCK penstock.sensor_range__lock IN EXCLUSIVE MODE;
 LOCK public.reading IN ACCESS SHARE MODE;
 
 -- step: open.
-SELECT * FROM penstock.open_request('sensor_range', '0d65f55a93c3fddb', 'full') \gset
+SELECT * FROM penstock.open_request('sensor_range', 'dfe7ce44b6f0c8e7', 'full') \gset
 
 -- step: prepare.
 CALL penstock.discard_rebuild('sensor_range');

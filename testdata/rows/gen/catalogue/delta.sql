@@ -36,7 +36,7 @@ LOCK penstock.catalogue__lock IN EXCLUSIVE MODE;
 LOCK public.author, public.book IN ACCESS SHARE MODE;
 
 -- step: open. Rebuild if capture cannot be trusted; stop if nothing is pending.
-SELECT * FROM penstock.open_request('catalogue', '328ba588fb4bdd2e', 'delta') \gset
+SELECT * FROM penstock.open_request('catalogue', '895abc45fd6065fb', 'delta') \gset
 \if :rebuild
   ROLLBACK;
   \ir full.sql
@@ -62,14 +62,14 @@ SELECT image.book_id::integer, image.author_id::integer, image.title::text, imag
 FROM (
   SELECT book_id, author_id, title, in_print, sum(sign) AS sign
   FROM (
-    SELECT unnest(book_id) COLLATE "C" AS book_id,
-           unnest(author_id) COLLATE "C" AS author_id,
-           unnest(title) COLLATE "C" AS title,
-           unnest(in_print) COLLATE "C" AS in_print,
-           sign
-    FROM penstock.public__book__shadow
-    WHERE xid >= pg_snapshot_xmin(penstock.pointer('catalogue'))
-      AND NOT pg_visible_in_snapshot(xid, (SELECT penstock.pointer('catalogue')))
+    SELECT image.book_id,
+           image.author_id,
+           image.title,
+           image.in_print,
+           image.sign
+    FROM penstock.public__book__shadow AS shadow, unnest(shadow.batch) AS image
+    WHERE shadow.xid >= pg_snapshot_xmin(penstock.pointer('catalogue'))
+      AND NOT pg_visible_in_snapshot(shadow.xid, (SELECT penstock.pointer('catalogue')))
   ) AS logged
   GROUP BY book_id, author_id, title, in_print
   HAVING sum(sign) <> 0
@@ -80,12 +80,12 @@ SELECT image.author_id::integer, image.name::text, sign(image.sign)
 FROM (
   SELECT author_id, name, sum(sign) AS sign
   FROM (
-    SELECT unnest(author_id) COLLATE "C" AS author_id,
-           unnest(name) COLLATE "C" AS name,
-           sign
-    FROM penstock.public__author__shadow
-    WHERE xid >= pg_snapshot_xmin(penstock.pointer('catalogue'))
-      AND NOT pg_visible_in_snapshot(xid, (SELECT penstock.pointer('catalogue')))
+    SELECT image.author_id,
+           image.name,
+           image.sign
+    FROM penstock.public__author__shadow AS shadow, unnest(shadow.batch) AS image
+    WHERE shadow.xid >= pg_snapshot_xmin(penstock.pointer('catalogue'))
+      AND NOT pg_visible_in_snapshot(shadow.xid, (SELECT penstock.pointer('catalogue')))
   ) AS logged
   GROUP BY author_id, name
   HAVING sum(sign) <> 0

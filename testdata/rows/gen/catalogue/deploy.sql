@@ -9,7 +9,7 @@
 \encoding UTF8
 \ir ../penstock.sql
 
--- step: deploy.
+-- step: begin.
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SET LOCAL search_path = public, pg_temp;
 SET LOCAL TimeZone = 'UTC';
@@ -23,10 +23,12 @@ SET LOCAL xmloption = content;
 SET LOCAL row_security = off; -- raise rather than filter
 SET LOCAL idle_in_transaction_session_timeout = 0;
 SET LOCAL jit = off;
+
+-- step: deploy.
 CALL penstock.assert_readable(ARRAY['public.author', 'public.book']::text[]);
 DO $do$
 BEGIN
-  IF penstock.register_load('catalogue', definition => '328ba588fb4bdd2e',
+  IF penstock.register_load('catalogue', definition => '895abc45fd6065fb',
     strategy => 'rows', target => 'mart.catalogue', polled => '[]',
     work_tables => ARRAY[
       'penstock.catalogue__lock',
@@ -116,18 +118,24 @@ DECLARE
 BEGIN
   IF missing = 'nothing' THEN RETURN; END IF;
 
+  IF penstock.image_type(source) IS NULL THEN
+    IF penstock.shadow_table(source) IS NOT NULL THEN DROP TABLE penstock.public__book__shadow; END IF; -- it lost its batches with the type
+    CREATE TYPE penstock.public__book__shadow__capture AS (sign smallint); -- +1 for a new image of a row, -1 for an old one
+  END IF;
   IF penstock.shadow_table(source) IS NULL THEN
+    -- Each further column or constraint would slow every write.
     CREATE TABLE penstock.public__book__shadow (
-      xid       xid8 NOT NULL DEFAULT pg_current_xact_id(),
-      rel       oid NOT NULL,      -- the table that holds the rows
-      sign      smallint NOT NULL, -- +1 new images, -1 old images, 0 truncated or unreadable
-      images    integer NOT NULL,  -- the length of each column's array
-      logged_at timestamptz NOT NULL DEFAULT clock_timestamp()
+      xid       xid8 DEFAULT pg_current_xact_id(),
+      logged_at timestamptz DEFAULT clock_timestamp(),
+      rel       oid,     -- the table that holds the rows
+      images    integer, -- the length of the batch; NULL for a gap: truncated or unreadable
+      batch     penstock.public__book__shadow__capture[]
     ) WITH (vacuum_truncate = off, toast.vacuum_truncate = off); -- truncating would stall writers
     CREATE INDEX public__book__shadow__xid ON penstock.public__book__shadow (xid);
-    ALTER TABLE penstock.public__book__shadow REPLICA IDENTITY FULL;
+    -- Images are read once and deleted, so compressing them does not pay.
+    ALTER TABLE penstock.public__book__shadow ALTER batch SET STORAGE EXTERNAL, REPLICA IDENTITY FULL;
   END IF;
-  -- Add a text[] for each column that any consumer needs, and write the trigger function.
+  -- Give the images a field for each column that any consumer needs, and write the trigger function.
   PERFORM penstock.fit_capture(source);
   IF missing = 'columns' THEN RETURN; END IF;
 
@@ -169,18 +177,24 @@ DECLARE
 BEGIN
   IF missing = 'nothing' THEN RETURN; END IF;
 
+  IF penstock.image_type(source) IS NULL THEN
+    IF penstock.shadow_table(source) IS NOT NULL THEN DROP TABLE penstock.public__author__shadow; END IF; -- it lost its batches with the type
+    CREATE TYPE penstock.public__author__shadow__capture AS (sign smallint); -- +1 for a new image of a row, -1 for an old one
+  END IF;
   IF penstock.shadow_table(source) IS NULL THEN
+    -- Each further column or constraint would slow every write.
     CREATE TABLE penstock.public__author__shadow (
-      xid       xid8 NOT NULL DEFAULT pg_current_xact_id(),
-      rel       oid NOT NULL,      -- the table that holds the rows
-      sign      smallint NOT NULL, -- +1 new images, -1 old images, 0 truncated or unreadable
-      images    integer NOT NULL,  -- the length of each column's array
-      logged_at timestamptz NOT NULL DEFAULT clock_timestamp()
+      xid       xid8 DEFAULT pg_current_xact_id(),
+      logged_at timestamptz DEFAULT clock_timestamp(),
+      rel       oid,     -- the table that holds the rows
+      images    integer, -- the length of the batch; NULL for a gap: truncated or unreadable
+      batch     penstock.public__author__shadow__capture[]
     ) WITH (vacuum_truncate = off, toast.vacuum_truncate = off); -- truncating would stall writers
     CREATE INDEX public__author__shadow__xid ON penstock.public__author__shadow (xid);
-    ALTER TABLE penstock.public__author__shadow REPLICA IDENTITY FULL;
+    -- Images are read once and deleted, so compressing them does not pay.
+    ALTER TABLE penstock.public__author__shadow ALTER batch SET STORAGE EXTERNAL, REPLICA IDENTITY FULL;
   END IF;
-  -- Add a text[] for each column that any consumer needs, and write the trigger function.
+  -- Give the images a field for each column that any consumer needs, and write the trigger function.
   PERFORM penstock.fit_capture(source);
   IF missing = 'columns' THEN RETURN; END IF;
 

@@ -36,7 +36,7 @@ LOCK penstock.branch_balance__lock IN EXCLUSIVE MODE;
 LOCK public.account, public.posting IN ACCESS SHARE MODE;
 
 -- step: open. Rebuild if capture cannot be trusted; stop if nothing is pending.
-SELECT * FROM penstock.open_request('branch_balance', '83eaa8f0503d4dd2', 'delta') \gset
+SELECT * FROM penstock.open_request('branch_balance', 'b06307093933a69b', 'delta') \gset
 \if :rebuild
   ROLLBACK;
   \ir full.sql
@@ -64,12 +64,12 @@ FROM (
   SELECT account_id, amount, sum(sign) AS sign,
          generate_series(1, abs(sum(sign))) -- a row for each copy
   FROM (
-    SELECT unnest(account_id) COLLATE "C" AS account_id,
-           unnest(amount) COLLATE "C" AS amount,
-           sign
-    FROM penstock.public__posting__shadow
-    WHERE xid >= pg_snapshot_xmin(penstock.pointer('branch_balance'))
-      AND NOT pg_visible_in_snapshot(xid, (SELECT penstock.pointer('branch_balance')))
+    SELECT image.account_id,
+           image.amount,
+           image.sign
+    FROM penstock.public__posting__shadow AS shadow, unnest(shadow.batch) AS image
+    WHERE shadow.xid >= pg_snapshot_xmin(penstock.pointer('branch_balance'))
+      AND NOT pg_visible_in_snapshot(shadow.xid, (SELECT penstock.pointer('branch_balance')))
   ) AS logged
   GROUP BY account_id, amount
   HAVING sum(sign) <> 0
@@ -80,12 +80,12 @@ SELECT image.account_id::integer, image.branch::text, sign(image.sign)
 FROM (
   SELECT account_id, branch, sum(sign) AS sign
   FROM (
-    SELECT unnest(account_id) COLLATE "C" AS account_id,
-           unnest(branch) COLLATE "C" AS branch,
-           sign
-    FROM penstock.public__account__shadow
-    WHERE xid >= pg_snapshot_xmin(penstock.pointer('branch_balance'))
-      AND NOT pg_visible_in_snapshot(xid, (SELECT penstock.pointer('branch_balance')))
+    SELECT image.account_id,
+           image.branch,
+           image.sign
+    FROM penstock.public__account__shadow AS shadow, unnest(shadow.batch) AS image
+    WHERE shadow.xid >= pg_snapshot_xmin(penstock.pointer('branch_balance'))
+      AND NOT pg_visible_in_snapshot(shadow.xid, (SELECT penstock.pointer('branch_balance')))
   ) AS logged
   GROUP BY account_id, branch
   HAVING sum(sign) <> 0
