@@ -108,7 +108,12 @@ func (d *Deriver) reachItem(chain []step, item *query.Item, on []*query.Expr) []
 			narrowed[other] = query.Subquery(d.restrict(other.Query, outs, values, query.Edits{}))
 		}
 	}
-	return []reached{{chain, []string{exists(images, each(on, e.Condition)...)}, on, narrowed}}
+	meets := []string{exists(images, each(on, e.Condition)...)}
+	if item.Table != nil {
+		// Whatever the plan, a table that has not changed then costs no scan.
+		meets = append(meets, exists(d.changesOf(item.Table).Name.String()))
+	}
+	return []reached{{chain, meets, on, narrowed}}
 }
 
 // imagesItem prints, under an item's Unique name, its changed rows with the
