@@ -179,7 +179,7 @@ func explain(err error, config *pgx.ConnConfig) error {
 	}
 	var schema string
 	if _, unmatched := fmt.Sscanf(refusal.Message, "permission denied for schema %s", &schema); unmatched == nil {
-		return fmt.Errorf("%s\nGRANT USAGE ON SCHEMA %s TO %s;", refusal.Message, query.Ident(schema), query.Ident(config.User)) //nolint:staticcheck // It ends in SQL.
+		return fmt.Errorf("%s\nGRANT USAGE ON SCHEMA %s TO %s;", refusal.Message, query.Ident(schema), query.Ident(config.User))
 	}
-	return fmt.Errorf("%s\nGRANT TEMPORARY ON DATABASE %s TO %s;", refusal.Message, query.Ident(config.Database), query.Ident(config.User)) //nolint:staticcheck // It ends in SQL.
+	return fmt.Errorf("%s\nGRANT TEMPORARY ON DATABASE %s TO %s;", refusal.Message, query.Ident(config.Database), query.Ident(config.User))
 }

@@ -143,6 +143,7 @@ func TestRemoveLeavesOnlyWhatOthersNeed(t *testing.T) {
 	p.AssertValue(t, "SELECT count(*) FROM pg_trigger WHERE NOT tgisinternal", "0")
 	p.AssertValue(t, "SELECT string_agg(tablename, ' ' ORDER BY tablename) FROM pg_tables WHERE schemaname IN ('mart', 'penstock')",
 		"assumption consumer load migration package request source")
+	p.AssertValue(t, "SELECT string_agg(typname, ' ') FROM pg_type WHERE typname ~ '__shadow'", "")
 	p.DB.Exec(t, trade)
 	p.Expect(t, load.Full, plainly)
 }

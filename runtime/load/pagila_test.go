@@ -96,10 +96,13 @@ func TestPagilaFollowsEveryTable(t *testing.T) {
 	}
 	together := make([]string, len(pagilaRounds("film")))
 	for _, table := range tables {
-		for round, sql := range pagilaRounds(table) {
-			t.Log(sql)
-			db.Exec(t, sql)
+		rounds := pagilaRounds(table)
+		for pair := range slices.Chunk(rounds, 2) {
+			t.Log(pair)
+			db.Exec(t, strings.Join(pair, ""))
 			p.Expect(t, load.Delta, only(readers[table]...))
+		}
+		for round, sql := range rounds {
 			together[round] += sql
 		}
 	}

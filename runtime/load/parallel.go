@@ -145,7 +145,7 @@ func (j *job) share(ctx context.Context, leader *session) error {
 		group.Go(func() error {
 			s, unavailable := acquire(recruiting, j.pool, j.Name)
 			if unavailable != nil {
-				return nil //nolint:nilerr // The others do its share.
+				return nil // The others do its share.
 			}
 			defer s.release(ctx)
 			return j.assist(ctx, s, worker, snapshot, packages)
