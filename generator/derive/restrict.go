@@ -35,7 +35,7 @@ func (d *Deriver) restrict(q *query.Query, outs []int, values set, e query.Edits
 	for _, out := range outs {
 		f.tests = append(f.tests, test{query.Ident(names[out]), columns[out], !d.notNull(q, out)})
 	}
-	return unionAll(each(f.passes(), func(pass []string) string { return selectFrom("*", derived(sql, "unfiltered", names), pass...) }))
+	return selectFrom("*", derived(sql, "unfiltered", names), f.once())
 }
 
 // partitionsWith returns the partitions of a block that have a row whose exprs are in the set.
@@ -95,12 +95,12 @@ func (d *Deriver) restrictRows(q *query.Query, only *arm, exprs []*query.Expr, v
 			continue
 		}
 		notNull := func(x *query.Expr) bool { return d.notNullIn(a, x) }
-		e = d.narrow(a, e, func(hoisted query.Edits, items []*query.Item) [][]string {
+		e = d.narrow(a, e, func(hoisted query.Edits, items []*query.Item) ([][]string, []*query.Expr) {
 			ready := keep(upTo(len(exprs)), func(i int) bool { return len(exprs[i].Cols) > 0 && within(exprs[i], items) })
 			if len(ready) == 0 {
-				return nil
+				return nil, nil
 			}
-			return d.filterOf(q, pick(exprs, ready), values.pick(ready), hoisted, notNull).passes()
+			return d.filterOf(q, pick(exprs, ready), values.pick(ready), hoisted, notNull).passes(), pick(exprs, ready)
 		})
 		for _, pass := range d.filterOf(q, exprs, values, e, notNull).passes() {
 			edits = append(edits, withWhere(e, q, pass))

@@ -127,12 +127,6 @@ func (j *job) deploy(ctx context.Context) error {
 	if err, tried := j.early[j.Name]; tried {
 		return err
 	}
-	// Another process may have deployed a newer definition since this run began.
-	if !j.changed(j.load) {
-		if err := j.owner.query(ctx, "CALL penstock.assert_definition($1, $2)", j.Name, j.load.Definition); err != nil {
-			return err
-		}
-	}
 	j.observe(Progress{Load: j.Name, Step: "deploy"})
 	return j.deployOn(ctx, j.owner, j.load)
 }

@@ -89,6 +89,27 @@ func (r *runner) deployOne(ctx context.Context, load *manifest.Load) (Action, Re
 	return action, Request{Name: load.Name, State: Done}
 }
 
+// deployOn deploys a load. That also repairs capture, and is quick where all is in place.
+func (r *runner) deployOn(ctx context.Context, s *session, load *manifest.Load) error {
+	path := load.Path(manifest.Deploy)
+	if err := r.runScript(ctx, s, path, "begin"); err != nil {
+		return err
+	}
+	// Another process may have deployed a newer definition since this run began.
+	if !r.changed(load) {
+		if err := s.query(ctx, "CALL penstock.hold_definition($1, $2)", load.Name, load.Definition); err != nil {
+			return err
+		}
+	}
+	if load.Connection == "" {
+		return r.runScript(ctx, s, path, "deploy", "capture")
+	}
+	if err := r.runScript(ctx, s, path, "deploy"); err != nil {
+		return err
+	}
+	return r.deploySource(ctx, s, load)
+}
+
 // Removal is the outcome for one load.
 type Removal struct {
 	Name    string `json:"name"`

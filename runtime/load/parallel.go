@@ -28,7 +28,7 @@ func (j *job) inParallel(ctx context.Context) error {
 	case idle:
 		return j.steps(ctx, j.owner, "close", "commit")
 	}
-	return j.steps(ctx, j.owner, "activate", "close", "commit")
+	return j.activate(ctx, parallel)
 }
 
 // secondSession returns nil if there is none to be had. It waits only while this
@@ -96,16 +96,15 @@ func (j *job) lead(ctx context.Context, s *session) (idle bool, err error) {
 	if err = j.begin(ctx, s, "", j.local("read")...); err != nil {
 		return false, err
 	}
-	if idle, err = j.extract(ctx, s, true); err != nil {
-		return false, err
+	if idle, err = j.extract(ctx, s, true); err != nil || idle {
+		return idle, err
 	}
-	if err = j.commit(ctx, s); err != nil {
-		return false, err
-	}
-	return idle, j.apart(ctx, s, "combine")
+	return false, j.apart(ctx, s, "combine")
 }
 
-// share works on the packages with as many other connections as can be had.
+// share works on the packages with as many other connections as can be had. Each
+// commits as soon as none is left: DDL that waits for one may be holding up another,
+// in a deadlock that the server could not see.
 func (j *job) share(ctx context.Context, first lane, q *queue) error {
 	if err := first.reader.exec(ctx, "SELECT pg_export_snapshot() AS snapshot"); err != nil {
 		return err
@@ -118,13 +117,16 @@ func (j *job) share(ctx context.Context, first lane, q *queue) error {
 	recruiting, stopRecruiting := context.WithCancel(ctx)
 	group.Go(func() error {
 		defer stopRecruiting()
-		return j.work(ctx, first, q)
+		if err := j.work(ctx, first, q); err != nil {
+			return err
+		}
+		return j.conclude(ctx, first, true)
 	})
 	for worker := 2; worker <= workers; worker++ {
 		group.Go(func() error {
 			s, unavailable := acquire(recruiting, j.pool, j.Name)
 			if unavailable != nil {
-				return nil //nolint:nilerr // The others do its share.
+				return nil // The others do its share.
 			}
 			defer s.release(ctx)
 			if q.handoff != nil {
@@ -143,7 +145,7 @@ func (j *job) assist(ctx, recruiting context.Context, l lane, snapshot string, q
 	if j.source != nil {
 		var unavailable error
 		if l.reader, unavailable = acquire(recruiting, j.source, j.Name); unavailable != nil {
-			return nil //nolint:nilerr // The others do its share.
+			return nil // The others do its share.
 		}
 		defer l.reader.release(ctx)
 		l.reader.remote = true
@@ -151,11 +153,15 @@ func (j *job) assist(ctx, recruiting context.Context, l lane, snapshot string, q
 			return err
 		}
 	}
-	// A worker can queue behind DDL that is waiting for the leader. It then leaves the work to it.
+	// A worker that queues behind DDL leaves the work to the others. While packages
+	// remain, the leader still has its snapshot and its locks.
 	err := j.begin(ctx, l.reader, "SET TRANSACTION SNAPSHOT '"+snapshot+"'; SET LOCAL lock_timeout = '1s'", "read")
-	if sqlState(err) == "55P03" || err == nil && q.empty() {
+	if sqlState(err) == "55P03" || q.empty() {
 		return nil
 	} else if err != nil {
+		return err
+	}
+	if err := l.reader.exec(ctx, "SET LOCAL lock_timeout TO DEFAULT"); err != nil {
 		return err
 	}
 	// The snapshot is older than the leader's units, so each worker finds them again.

@@ -37,10 +37,24 @@ func (j *job) inOneSession(ctx context.Context) error {
 	case idle:
 		return j.steps(ctx, s, "close", "commit")
 	}
-	if err := j.steps(ctx, s, "combine", "stage", "resume"); err != nil {
+	if err := j.steps(ctx, s, "combine", "stage"); err != nil {
 		return err
 	}
-	return j.steps(ctx, s, "activate", "close", "commit")
+	if err := j.steps(ctx, s, "resume"); err != nil {
+		return err
+	}
+	return j.activate(ctx, serial)
+}
+
+// activate commits the request. A default mode is named by what it came to.
+func (j *job) activate(ctx context.Context, used placement) error {
+	if j.mode.placement == bySize && len(j.Packages) > 1 {
+		j.Mode = j.mode.placed(used)
+		if err := j.owner.query(ctx, "UPDATE penstock.request SET mode = $1 WHERE id = penstock.request_id()", j.Mode); err != nil {
+			return err
+		}
+	}
+	return j.steps(ctx, j.owner, "activate", "close", "commit")
 }
 
 // begin starts a transaction of the request. Its snapshot comes after setup and the locks.
@@ -72,13 +86,23 @@ func (j *job) extract(ctx context.Context, writer *session, inParallel bool) (id
 			return false, err
 		}
 	}
-	if idle = first.reader.is("idle") || j.mode.placement == skipping; !idle {
-		err = j.runPackages(ctx, first, inParallel)
+	if first.reader.is("idle") || j.mode.placement == skipping {
+		return true, j.conclude(ctx, first, inParallel)
 	}
-	if err == nil && j.source != nil {
-		err = j.closeSource(ctx, first)
+	return false, j.runPackages(ctx, first, inParallel)
+}
+
+// conclude ends the first worker's part. In parallel it has a transaction of its own.
+func (j *job) conclude(ctx context.Context, first lane, inParallel bool) error {
+	if j.source != nil {
+		if err := j.closeSource(ctx, first); err != nil {
+			return err
+		}
 	}
-	return idle, err
+	if inParallel {
+		return j.commit(ctx, first.writer)
+	}
+	return nil
 }
 
 // open takes the request's snapshot.
@@ -114,18 +138,11 @@ func (j *job) runPackages(ctx context.Context, first lane, inParallel bool) (err
 		return err
 	}
 	q := j.cut(found.number("units"), found.number("rows"), inParallel)
-	used := serial
 	if inParallel {
-		used, err = parallel, j.share(ctx, first, q)
-	} else {
-		err = j.work(ctx, first, q)
+		return j.share(ctx, first, q)
 	}
-	if err == nil {
-		err = j.sendUnits(ctx, first)
-	}
-	if err != nil || j.mode.placement != bySize || len(j.Packages) <= 1 {
+	if err = j.work(ctx, first, q); err != nil {
 		return err
 	}
-	j.Mode = j.mode.placed(used)
-	return first.writer.query(ctx, "UPDATE penstock.request SET mode = $1 WHERE id = penstock.request_id()", j.Mode)
+	return j.conclude(ctx, first, false)
 }

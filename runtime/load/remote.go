@@ -36,12 +36,8 @@ func (r *runner) sourceSession(ctx context.Context, load *manifest.Load) (*sessi
 	return s, nil
 }
 
-// deployOn deploys a load. That also repairs capture, and is quick where all is in place.
-func (r *runner) deployOn(ctx context.Context, main *session, load *manifest.Load) error {
-	path := load.Path(manifest.Deploy)
-	if load.Connection == "" {
-		return r.runScript(ctx, main, path, "deploy", "capture")
-	}
+// deploySource deploys a load's part in its other database.
+func (r *runner) deploySource(ctx context.Context, main *session, load *manifest.Load) error {
 	source, err := r.sourceSession(ctx, load)
 	if err != nil {
 		return err
@@ -53,10 +49,7 @@ func (r *runner) deployOn(ctx context.Context, main *session, load *manifest.Loa
 	if main.variables["identity"] == source.variables["identity"] {
 		return fmt.Errorf("connection %s is the main database; remove the load's setting source", load.Connection)
 	}
-	if err := r.runScript(ctx, main, path, "deploy"); err != nil {
-		return err
-	}
-	return r.runScript(ctx, source, path, "source_deploy", "capture")
+	return r.runScript(ctx, source, load.Path(manifest.Deploy), "begin", "source_deploy", "capture")
 }
 
 // follow tells the source what the main database has committed.
@@ -104,6 +97,9 @@ func (j *job) openSource(ctx context.Context, l lane) error {
 
 // closeSource moves the source's snapshot into the request, with which it will commit.
 func (j *job) closeSource(ctx context.Context, l lane) error {
+	if err := j.sendUnits(ctx, l); err != nil {
+		return err
+	}
 	if err := l.reader.run(ctx, j.script, "source_prepare"); err != nil {
 		return err
 	}
