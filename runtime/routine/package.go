@@ -7,7 +7,8 @@ import (
 
 // Package is the rows that one call of a routine gets. No semantic group spans
 // two packages. Loop over it from one goroutine, and hand the rows to as many as
-// you like. A loop ends early when the request is cancelled.
+// you like. A loop ends early when the request is cancelled. The values of a row
+// may be kept after the routine returns; a pointer to the row may not.
 type Package[Row any] struct {
 	// Load and Number say which package it is.
 	Load   string

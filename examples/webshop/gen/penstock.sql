@@ -134,7 +134,7 @@ INSERT INTO penstock.migration VALUES (1);
 END $migration$;
 
 DO $functions$ BEGIN
-IF obj_description('penstock.migration'::regclass, 'pg_class') = '87ad4dc36b1d975c' THEN RETURN; END IF;
+IF obj_description('penstock.migration'::regclass, 'pg_class') = '446630665c8111a5' THEN RETURN; END IF;
 
 -- Raises unless the caller can capture these columns of a source.
 CREATE OR REPLACE FUNCTION penstock.assert_capturable(source text, columns name[]) RETURNS void
@@ -814,6 +814,14 @@ BEGIN
     RAISE object_not_in_prerequisite_state USING MESSAGE = format('the definition of %s has changed', load),
       HINT = 'Run penstock deploy, or its deploy.sql and then its full.sql.';
   END IF;
+END $$;
+
+-- The same, and no deploy can change it until this transaction ends.
+CREATE OR REPLACE PROCEDURE penstock.hold_definition(load text, definition text)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  PERFORM pg_advisory_xact_lock(1886613101, hashtext(load));
+  CALL penstock.assert_definition(load, definition);
 END $$;
 
 -- Raises, naming the GRANT, unless the caller can read and lock these relations.
@@ -2219,7 +2227,7 @@ BEGIN
 END
 $$;
 
-COMMENT ON TABLE penstock.migration IS '87ad4dc36b1d975c';
+COMMENT ON TABLE penstock.migration IS '446630665c8111a5';
 END $functions$;
 
 COMMIT;

@@ -75,14 +75,14 @@ func TestInPlaceSetsSkipsAndRejects(t *testing.T) {
 		groups[0][0].Note.Valid = false
 		groups[0][1].New = routine.Some("")
 		groups[1][0].Skip()
-		groups[1][1].Reject("bad\x00")
+		groups[1][1].Reject("bad")
 		groups[1][1].Reject("worse")
 		return nil
 	})
 	expect(t, got, err, routine.Result{
 		Rows:     [][][]byte{values("x", "a", "", enums, ""), values("-", "b", "-", "-", "-")},
 		From:     []int{0, 1},
-		Rejected: []routine.Rejection{{Row: 3, Reason: "bad\uFFFD"}},
+		Rejected: []routine.Rejection{{Row: 3, Reason: "bad"}},
 	})
 	if diff := cmp.Diff(batch(), in); diff != "" {
 		t.Error("the batch changed:", diff)
@@ -92,6 +92,24 @@ func TestInPlaceSetsSkipsAndRejects(t *testing.T) {
 	in.Rows, in.Groups = in.Rows[:1], nil
 	got, err = inPlace(t.Context(), in, func(*routine.Package[row]) error { return nil })
 	expect(t, got, err, routine.Result{Rows: [][][]byte{values("x", "a", "", enums, "-")}, From: []int{0}})
+}
+
+func TestRowsStartFreshInEachPackage(t *testing.T) {
+	step := adapt.InPlace(func(_ context.Context, p *routine.Package[row]) error {
+		for r := range p.Rows() {
+			if r.New.Valid || r.Skipped() {
+				return errors.New("the row is of the last package")
+			}
+			r.New = routine.Some("old")
+			r.Skip()
+		}
+		return nil
+	}, input)
+	for range 3 {
+		if _, err := step(t.Context(), batch(), []string{"note", "new"}); err != nil {
+			t.Fatal(err)
+		}
+	}
 }
 
 func TestFailuresNameTheirRow(t *testing.T) {

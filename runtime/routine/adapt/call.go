@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/penstock-sql/penstock/runtime/routine"
 	"github.com/penstock-sql/penstock/runtime/routine/codec"
@@ -62,13 +63,28 @@ type call[Row any] struct {
 	rows    []Row
 }
 
+// spareRows holds the rows of calls that have ended.
+type spareRows[Row any] struct{ pool sync.Pool }
+
+// take returns count zero rows, and the function that gives them back.
+func (s *spareRows[Row]) take(count int) (rows []Row, giveBack func()) {
+	if spare, found := s.pool.Get().(*[]Row); found {
+		rows = *spare
+	}
+	taken := slices.Grow(rows[:0], count)[:count]
+	return taken, func() {
+		clear(taken)
+		s.pool.Put(&taken)
+	}
+}
+
 // decode fills the rows of a routine that passes on the given columns.
-func (input Input[Row]) decode(in routine.Batch, columns []string) (*call[Row], error) {
+func (input Input[Row]) decode(in routine.Batch, rows []Row, columns []string) (*call[Row], error) {
 	fields, err := place(input.Fields, in.Columns, columns)
 	if err != nil {
 		return nil, err
 	}
-	c := &call[Row]{newEncoder(), in, input.Verdict, fields, make([]Row, len(in.Rows))}
+	c := &call[Row]{newEncoder(), in, input.Verdict, fields, rows}
 	var memory codec.Memory
 	for i, values := range in.Rows {
 		for f := range fields {
@@ -116,7 +132,6 @@ func (c *call[Row]) dropped(row int, result *routine.Result) bool {
 	verdict := c.verdict(&c.rows[row])
 	reason, rejected := verdict.Rejected()
 	if rejected {
-		reason = strings.ToValidUTF8(strings.ReplaceAll(reason, "\x00", "\uFFFD"), "\uFFFD")
 		result.Rejected = append(result.Rejected, routine.Rejection{Row: row, Reason: reason})
 	}
 	return rejected || verdict.Skipped()

@@ -11,12 +11,15 @@ import (
 func Expert[In, Out any](
 	function func(context.Context, *routine.Package[In], routine.Output[Out]) error, input Input[In], output []Field[Out],
 ) routine.Step {
+	var spare spareRows[In]
 	return func(ctx context.Context, in routine.Batch, columns []string) (routine.Result, error) {
 		made, err := newCollector(output, columns)
 		if err != nil {
 			return routine.Result{}, err
 		}
-		c, err := input.decode(in, nil)
+		rows, giveBack := spare.take(len(in.Rows))
+		defer giveBack()
+		c, err := input.decode(in, rows, nil)
 		if err != nil {
 			return routine.Result{}, err
 		}

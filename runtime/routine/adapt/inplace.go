@@ -10,8 +10,11 @@ import (
 
 // InPlace adapts a start or an end routine.
 func InPlace[Row any](function func(context.Context, *routine.Package[Row]) error, input Input[Row]) routine.Step {
+	var spare spareRows[Row]
 	return func(ctx context.Context, in routine.Batch, columns []string) (routine.Result, error) {
-		c, err := input.decode(in, columns)
+		rows, giveBack := spare.take(len(in.Rows))
+		defer giveBack()
+		c, err := input.decode(in, rows, columns)
 		if err != nil {
 			return routine.Result{}, err
 		}

@@ -104,6 +104,7 @@ FROM (
     SELECT r.tableoid, r.ctid, r.review_id, r.product_id, r.stars, r.body
     FROM shop.review AS r
     WHERE EXISTS (SELECT FROM penstock.reviews__product_changes AS p WHERE r.product_id = p.product_id)
+      AND EXISTS (SELECT FROM penstock.reviews__product_changes)
   ) AS reached (tableoid, ctid, review_id, product_id, stars, body)
 ) AS found
 WHERE NOT EXISTS (

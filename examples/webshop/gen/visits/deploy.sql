@@ -9,7 +9,7 @@
 \encoding UTF8
 \ir ../penstock.sql
 
--- step: deploy.
+-- step: begin.
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SET LOCAL search_path = public, pg_temp;
 SET LOCAL TimeZone = 'UTC';
@@ -23,6 +23,8 @@ SET LOCAL xmloption = content;
 SET LOCAL row_security = off; -- raise rather than filter
 SET LOCAL idle_in_transaction_session_timeout = 0;
 SET LOCAL jit = off;
+
+-- step: deploy.
 CALL penstock.assert_readable(ARRAY['shop.page_view']::text[]);
 DO $do$
 BEGIN
