@@ -24,14 +24,6 @@ func ConnectionVariable(name string) string { return "PENSTOCK_CONNECTION_" + st
 // provide gives the options the routines and connections that the loads name.
 func (s *Session) provide(ctx context.Context, project *load.Project, loads []*manifest.Load, options *load.Options) error {
 	options.Routines = s.program.Routines
-	lacking := slices.ContainsFunc(loads, func(l *manifest.Load) bool { return l.Routines != nil && options.Routines == nil })
-	if lacking && s.program.Delegate != nil {
-		if handled, err := s.program.Delegate(ctx, s); err != nil {
-			return err
-		} else if handled {
-			return errDelegated
-		}
-	}
 	for _, l := range loads {
 		if l.Connection == "" {
 			continue
@@ -41,6 +33,14 @@ func (s *Session) provide(ctx context.Context, project *load.Project, loads []*m
 		}
 	}
 	options.Connections = s.sources
+	lacking := slices.ContainsFunc(loads, func(l *manifest.Load) bool { return l.Routines != nil && options.Routines == nil })
+	if lacking && s.program.Delegate != nil {
+		if handled, err := s.program.Delegate(ctx, s); err != nil {
+			return err
+		} else if handled {
+			return errDelegated
+		}
+	}
 	return nil
 }
 

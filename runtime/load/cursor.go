@@ -132,14 +132,19 @@ func (s *session) copyInto(ctx context.Context, table string, rows [][][]byte) e
 	for _, row := range rows {
 		stream = binary.BigEndian.AppendUint16(stream, uint16(len(row))) //nolint:gosec // A table has at most 1,600 columns.
 		for _, value := range row {
-			length := uint32(len(value)) //nolint:gosec // The server refuses a value past 1 GB.
-			if value == nil {
-				length = math.MaxUint32
-			}
-			stream = append(binary.BigEndian.AppendUint32(stream, length), value...)
+			stream = appendValue(stream, value)
 		}
 	}
 	s.buffer = stream
 	_, err := s.conn.Conn().PgConn().CopyFrom(ctx, bytes.NewReader(stream), "COPY "+table+" FROM STDIN (FORMAT binary)")
 	return err
+}
+
+// appendValue adds a value after its length, which is -1 for NULL.
+func appendValue(stream, value []byte) []byte {
+	length := uint32(len(value)) //nolint:gosec // The server refuses a value past 1 GB.
+	if value == nil {
+		length = math.MaxUint32
+	}
+	return append(binary.BigEndian.AppendUint32(stream, length), value...)
 }

@@ -72,12 +72,11 @@ func regroup(starts, from []int) (kept []int) {
 // checkGroups refuses an expert's row of a group that it was not given. No delta would find it again.
 func (j *job) checkGroups(in routine.Batch, out [][][]byte, columns []string) error {
 	groupOf := func(row [][]byte, names []string) string {
-		var key strings.Builder
+		var key []byte
 		for _, name := range j.load.Group {
-			value := row[slices.Index(names, name)]
-			fmt.Fprintf(&key, "%t %d %s", value == nil, len(value), value)
+			key = appendValue(key, row[slices.Index(names, name)])
 		}
-		return key.String()
+		return string(key)
 	}
 	given := map[string]bool{}
 	for _, row := range in.Rows {
