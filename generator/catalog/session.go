@@ -19,7 +19,7 @@ import (
 // targets and the load's work tables, have temporary stand-ins.
 type Session struct {
 	// ctx is kept because the query package calls back without one.
-	ctx      context.Context //nolint:containedctx
+	ctx      context.Context
 	tx       pgx.Tx
 	standIns map[query.Name]query.Name
 	declared map[query.Name]*query.Table
@@ -42,7 +42,8 @@ func Begin(ctx context.Context, conn *pgx.Conn, searchPath []string, timeZone st
 	_, err = tx.Exec(ctx, `SELECT set_config('search_path', $1, true), set_config('TimeZone', $2, true),
 		set_config('DateStyle', 'ISO, MDY', true), set_config('IntervalStyle', 'postgres', true),
 		set_config('extra_float_digits', '3', true), set_config('standard_conforming_strings', 'on', true),
-		set_config('quote_all_identifiers', 'off', true), set_config('jit', 'off', true)`,
+		set_config('quote_all_identifiers', 'off', true), set_config('jit', 'off', true),
+		set_config('plan_cache_mode', 'force_generic_plan', true)`,
 		query.Idents(append(slices.Clip(searchPath), "pg_temp")), timeZone)
 	if err != nil {
 		return nil, errors.Join(err, s.Close())

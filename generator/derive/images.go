@@ -16,7 +16,9 @@ func (d *Deriver) fromImages(unit []int) (terms []string, recompute func(units s
 		return nil, nil
 	}
 	// A whole row of images does not have the table's type.
-	if slices.ContainsFunc(root.Outputs, func(x *query.Expr) bool { return slices.Contains(x.Cols, query.Col{Item: driver, Index: query.WholeRow}) }) {
+	if slices.ContainsFunc(root.Outputs, func(x *query.Expr) bool {
+		return slices.Contains(x.Cols, query.Col{Item: driver, Index: query.WholeRow})
+	}) {
 		return nil, nil
 	}
 	a := d.armsOf(root)[0]

@@ -68,7 +68,7 @@ func pushable(q *query.Query, out int, passes func(*query.Query, int) bool) bool
 	if q.Op != query.Block {
 		return !q.Limited && all(q.Branches, func(branch *query.Query) bool { return !readsTables(branch) || pushable(branch, out, passes) })
 	}
-	return passes(q, out) && all(q.Outputs[out].Cols, func(col query.Col) bool {
+	return passes(q, out) && !showsSpelling(q, out) && all(q.Outputs[out].Cols, func(col query.Col) bool {
 		inner := col.Item.Query
 		return inner == nil || len(inner.Outer) > 0 || !readsTables(inner) || col.Index != query.WholeRow && pushable(inner, col.Index, passes)
 	})

@@ -215,6 +215,7 @@ func (s *scope) merge(join *Join, left, right *visibleColumn) visibleColumn {
 	merged := *left
 	merged.clash = left.clash || right.clash || !Alike(left.expr.Origin(), right.expr.Origin())
 	switch join.Kind {
+	case Inner, Left:
 	case Right:
 		merged.expr = right.expr
 	case Full:

@@ -55,7 +55,7 @@ func Parse(text string) (*Statement, *Error) {
 
 	parsed, err := pg.Parse(src.text)
 	if err != nil {
-		return &Statement{source: src}, nil
+		return &Statement{source: src}, nil //nolint:nilerr // The server judges the syntax.
 	}
 	statement := &Statement{src, parsed.GetStmts()[0].GetStmt().GetSelectStmt()}
 	return statement, statement.checkReadOnly()

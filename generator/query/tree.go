@@ -95,10 +95,10 @@ func (s *source) extent(node *pg.Node) (span, bool) {
 	const tries = 24 // more than the longest tail of keywords and brackets
 	want, first, last := shape(node, nil), s.tokenAt(low), s.tokenAt(high)
 	for i := first; i < len(s.tokens) && i <= last+tries; i++ {
-		switch t := s.tokens[i]; {
-		case t.kind == openParen:
+		switch t := s.tokens[i]; t.kind {
+		case openParen:
 			last = max(last, t.partner)
-		case t.kind == closeParen:
+		case closeParen:
 			first = min(first, t.partner)
 		}
 		if i < last {
