@@ -59,6 +59,9 @@ CREATE TABLE penstock.load (
   staged_by    bigint,            -- the request whose rebuild waits to be activated
   skipped      boolean NOT NULL DEFAULT false, -- mode no_data has passed over changes
   polled       jsonb NOT NULL DEFAULT '[]',    -- sources without triggers: {source, method, column}
+  error_table  text,              -- the work table of the rows that are held back
+  connection   text,              -- where the SELECT runs, if not here
+  remote       jsonb,             -- that database's pointer, fingerprint and watermark
   watermark    timestamptz,       -- no write that the pointer misses began before this
   next_watermark timestamptz      -- the same for any snapshot that can see this value
 );
@@ -106,6 +109,8 @@ CREATE TABLE penstock.request (
   snapshot    pg_snapshot,
   fingerprint text,
   watermark   timestamptz,
+  remote      jsonb,
+  errors      jsonb,              -- the rows that failed it: [{reason, row}]
   inserted    bigint NOT NULL DEFAULT 0,
   updated     bigint NOT NULL DEFAULT 0,
   deleted     bigint NOT NULL DEFAULT 0
@@ -129,7 +134,7 @@ INSERT INTO penstock.migration VALUES (1);
 END $migration$;
 
 DO $functions$ BEGIN
-IF obj_description('penstock.migration'::regclass, 'pg_class') = '584828eb9080c25d' THEN RETURN; END IF;
+IF obj_description('penstock.migration'::regclass, 'pg_class') = '446630665c8111a5' THEN RETURN; END IF;
 
 -- Raises unless the caller can capture these columns of a source.
 CREATE OR REPLACE FUNCTION penstock.assert_capturable(source text, columns name[]) RETURNS void
@@ -180,7 +185,7 @@ BEGIN
 END $$;
 
 -- What a load has yet to consume, a row a source. Truncated means that the images
--- do not tell the whole story: there is a row of sign 0, or one from a table that
+-- do not tell the whole story: there is a gap, or a row from a table that
 -- has left the source, or the shadow table is gone.
 CREATE OR REPLACE FUNCTION penstock.backlog(load text)
 RETURNS TABLE (source text, images bigint, truncated boolean, oldest timestamptz)
@@ -198,7 +203,7 @@ BEGIN
     IF shadow IS NULL THEN
       SELECT 0, true, NULL INTO images, truncated, oldest;
     ELSE
-      EXECUTE format('SELECT coalesce(sum(images), 0), coalesce(bool_or(sign = 0 OR rel <> ALL ($2)), false), min(logged_at)
+      EXECUTE format('SELECT coalesce(sum(images), 0), coalesce(bool_or(images IS NULL OR rel <> ALL ($2)), false), min(logged_at)
                       FROM %s WHERE xid >= pg_snapshot_xmin($1) AND NOT pg_visible_in_snapshot(xid, $1)', shadow)
       INTO images, truncated, oldest USING since, ARRAY(SELECT penstock.table_tree(to_regclass(source)));
     END IF;
@@ -278,22 +283,29 @@ BEGIN
      WHERE proname = s.trigger_function AND pronamespace = 'penstock'::regnamespace),
     (SELECT pg_get_userbyid(relowner) FROM pg_class WHERE oid = to_regclass($1) AND relkind = 'p'),
     ARRAY(SELECT c::text FROM penstock.captured_columns($1) c),
+    ARRAY(SELECT f::text FROM penstock.image_fields($1) f),
     ARRAY(SELECT attname FROM pg_attribute
           WHERE attrelid = to_regclass(format('penstock.%I', s.shadow)) AND attnum > 0 AND NOT attisdropped
           ORDER BY attnum)), getdatabaseencoding())), 'hex')
   FROM penstock.source s WHERE name = $1);
 END $$;
 
--- The columns that a source's consumers need, with their names in the shadow
--- table. The type is NULL if the source has lost the column.
+-- The columns that a source's consumers need, and the field of an image that holds
+-- each. Common types are kept as they are, which is the cheapest for writers. The
+-- rest become text, so that an image depends on no type of the application's.
+-- Both types are NULL if the source has lost the column.
 CREATE OR REPLACE FUNCTION penstock.captured_columns(source text)
-RETURNS TABLE (name name, shadow_name name, type oid)
+RETURNS TABLE (name name, type oid, field name, field_type oid)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  common CONSTANT regtype[] := '{boolean, int2, int4, int8, numeric, real, float8, money, text, varchar, bytea, uuid, jsonb,
+                                 date, time, timestamp, timestamptz, interval}';
 BEGIN
   RETURN QUERY
-  SELECT c, CASE WHEN c ~ '^(xid|rel|sign|images|logged_at)_*$' THEN (c || '_')::name ELSE c END,
-         (SELECT atttypid FROM pg_attribute WHERE attrelid = to_regclass($1) AND attname = c)
-  FROM (SELECT DISTINCT unnest(columns) FROM penstock.consumer k WHERE k.source = $1) wanted (c)
+  SELECT c, t, CASE WHEN c ~ '^sign_*$' THEN (c || '_')::name ELSE c END,
+         CASE WHEN t = ANY (common) THEN t WHEN t IS NOT NULL THEN 'text'::regtype::oid END
+  FROM (SELECT c, (SELECT atttypid FROM pg_attribute WHERE attrelid = to_regclass($1) AND attname = c) AS t
+        FROM (SELECT DISTINCT unnest(columns) FROM penstock.consumer k WHERE k.source = $1) wanted (c) OFFSET 0) typed
   ORDER BY 1;
 END $$;
 
@@ -336,36 +348,63 @@ BEGIN
   END LOOP;
 END $$;
 
--- Fits a source's shadow table and trigger function to the columns that its
+-- A call does not parse unless the value has the sample's very type. It is inlined,
+-- so it costs nothing a row.
+CREATE OR REPLACE FUNCTION penstock.exactly(value anyelement, sample anyelement) RETURNS anyelement
+LANGUAGE sql IMMUTABLE AS 'SELECT $1';
+
+-- Fits a source's image type and trigger function to the columns that its
 -- consumers need. It touches no trigger. The caller holds the locks.
 CREATE OR REPLACE FUNCTION penstock.fit_capture(source text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  shadow CONSTANT regclass := penstock.shadow_table(source);
-  wanted CONSTANT name[] := ARRAY(SELECT shadow_name FROM penstock.captured_columns(source));
-  present CONSTANT name[] := ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = shadow AND atttypid = 'text[]'::regtype ORDER BY attnum);
-  c name;
+  action text;
 BEGIN
-  -- More might not fit in a page, and the application's write would fail.
-  IF cardinality(wanted) > 350 THEN
-    RAISE too_many_columns USING
-      MESSAGE = format('loads read %s columns of %s, and at most 350 can be captured', cardinality(wanted), source);
-  END IF;
-  FOREACH c IN ARRAY present || wanted LOOP
-    IF c <> ALL (wanted) THEN
-      EXECUTE format('ALTER TABLE %s DROP %I', shadow, c);
-    ELSIF c <> ALL (present) THEN
-      EXECUTE format('ALTER TABLE %s ADD %I text[]', shadow, c);
-    END IF;
-  END LOOP;
-  -- Images are read once and deleted, so compressing them does not pay.
-  FOREACH c IN ARRAY wanted LOOP
-    EXECUTE format('ALTER TABLE %s ALTER %I SET STORAGE EXTERNAL', shadow, c);
+  -- Images that are already logged read NULL in an added field.
+  FOR action IN
+    SELECT CASE WHEN c.field IS NULL THEN format('DROP ATTRIBUTE %I', field)
+                ELSE format('ADD ATTRIBUTE %I %s', field, field_type::regtype) END
+    FROM penstock.captured_columns(source) c FULL JOIN penstock.image_fields(source) f USING (field, field_type)
+    WHERE field_type IS NOT NULL AND (c.field IS NULL OR f.field IS NULL)
+    ORDER BY c.field NULLS FIRST
+  LOOP
+    EXECUTE format('ALTER TYPE %s %s', penstock.image_type(source), action);
   END LOOP;
 
   EXECUTE penstock.trigger_function_sql(source);
   PERFORM penstock.restrict_capture(source);
   UPDATE penstock.source SET signature = penstock.capture_signature($1) WHERE name = $1;
+END $$;
+
+-- The fields that a source's images have now, apart from the sign.
+CREATE OR REPLACE FUNCTION penstock.image_fields(source text) RETURNS TABLE (number smallint, field name, field_type oid)
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  image CONSTANT oid := penstock.image_type(source);
+BEGIN
+  RETURN QUERY SELECT attnum, attname, atttypid FROM pg_attribute
+  WHERE attrelid = (SELECT typrelid FROM pg_type WHERE oid = image) AND attnum > 1 AND NOT attisdropped ORDER BY attnum;
+END $$;
+
+-- The expression that makes an image of a source's row, under any search_path.
+-- It casts no value: the application can define casts, which may lose something
+-- and would run with Penstock's rights.
+CREATE OR REPLACE FUNCTION penstock.image_sql(source text, row_name text, sign integer) RETURNS text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+  SELECT format('ROW(%s%s)::%s', sign,
+    string_agg(format(CASE WHEN c.type = c.field_type THEN ', penstock.exactly(%s.%I, NULL::pg_catalog.%I)'
+                           ELSE ', CASE WHEN pg_catalog.num_nulls(%1$s.%2$I) OPERATOR(pg_catalog.=) 0 THEN pg_catalog.concat(%1$s.%2$I) END' END,
+                      row_name, c.name, (SELECT typname FROM pg_type WHERE oid = c.type)), '' ORDER BY f.number),
+    penstock.image_type(source))
+  FROM penstock.captured_columns(source) c JOIN penstock.image_fields(source) f USING (field)
+$$;
+
+-- The composite type of a source's images, which shares its name with the trigger
+-- function; NULL if it has none.
+CREATE OR REPLACE FUNCTION penstock.image_type(source text) RETURNS regtype
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (SELECT to_regtype(format('penstock.%I', trigger_function)) FROM penstock.source WHERE name = $1);
 END $$;
 
 -- Whether a table's rows can be written through another table, or another's through it.
@@ -495,11 +534,12 @@ BEGIN
   PERFORM penstock.fit_capture(r) FROM unnest(narrowed) r;
   PERFORM penstock.drop_triggers(ARRAY(SELECT oid FROM unnest(unused) u, penstock.installed_triggers(u)));
   FOR s IN DELETE FROM penstock.source WHERE name = ANY (unused) RETURNING * LOOP
-    EXECUTE format('DROP FUNCTION IF EXISTS penstock.%I(); DROP TABLE IF EXISTS penstock.%I', s.trigger_function, s.shadow);
+    EXECUTE format('DROP FUNCTION IF EXISTS penstock.%1$I(); DROP TABLE IF EXISTS penstock.%2$I; DROP TYPE IF EXISTS penstock.%1$I',
+                   s.trigger_function, s.shadow);
   END LOOP;
 END $$;
 
--- Gives a source's shadow table and function to the schema's owner alone,
+-- Gives a source's shadow table, image type and function to the schema's owner alone,
 -- whoever created them and whatever default privileges say.
 CREATE OR REPLACE FUNCTION penstock.restrict_capture(source text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -510,7 +550,8 @@ DECLARE
   grantees text;
   table_owner regrole;
 BEGIN
-  EXECUTE format('ALTER TABLE %1$s OWNER TO %3$s; ALTER FUNCTION %2$s OWNER TO %3$s', shadow, capture, owner);
+  EXECUTE format('ALTER TABLE %1$s OWNER TO %3$s; ALTER FUNCTION %2$s OWNER TO %3$s; ALTER TYPE %4$s OWNER TO %3$s',
+                 shadow, capture, owner, penstock.image_type(source));
   SELECT concat_ws(', ', 'PUBLIC', string_agg(DISTINCT grantee::regrole::text, ', ')) INTO grantees
   FROM aclexplode((SELECT relacl FROM pg_class WHERE oid = shadow) || (SELECT proacl FROM pg_proc WHERE oid = capture))
   WHERE grantee NOT IN (0, owner);
@@ -604,141 +645,130 @@ BEGIN
   RETURN QUERY SELECT unnest(tree);
 END $$;
 
--- The SET clauses under which a type's text does not depend on the writer's
--- session. Each costs time on every write, so common types get only their own.
-CREATE OR REPLACE FUNCTION penstock.text_settings(type oid) RETURNS SETOF text
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-  SELECT 'SET ' || setting
-  FROM (VALUES ('DateStyle = ISO', '{date, timestamp, timestamptz}'::regtype[]),
-               ('TimeZone = UTC', '{timestamptz}'),
-               ('IntervalStyle = postgres', '{interval}'),
-               ('extra_float_digits = 3', '{real, float8}'),
-               ('bytea_output = hex', '{bytea}'),
-               ('lc_monetary = ''C''', '{money}'),
-               ('quote_all_identifiers = off', '{}')) s (setting, needed_by)
-  WHERE type = ANY (needed_by)
-     OR type <> ALL ('{date, timestamp, timestamptz, interval, real, float8, bytea, money, time,
-                       boolean, int2, int4, int8, numeric, text, varchar, bpchar, uuid, json, jsonb}'::regtype[])
-        AND NOT EXISTS (SELECT FROM pg_enum WHERE enumtypid = type)
-$$;
-
--- The expression that gives a source's column, in some row, as text. A cast will
--- not do where it may lose something: the application can define its own, and
--- that of an unbounded bpchar drops trailing spaces.
-CREATE OR REPLACE FUNCTION penstock.text_sql(source text, column_name name, row_name text) RETURNS text
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-  SELECT format(CASE WHEN atttypid >= 16384 OR atttypid = 'bpchar'::regtype AND atttypmod < 0
-                     THEN 'CASE WHEN num_nulls(%1$s.%2$I) = 0 THEN concat(%1$s.%2$I) END'
-                     ELSE '%s.%I::text' END, row_name, attname)
-  FROM pg_attribute WHERE attrelid = to_regclass(source) AND attname = column_name
+-- The settings under which a value's text does not depend on the session.
+CREATE OR REPLACE FUNCTION penstock.text_settings() RETURNS text[]
+LANGUAGE sql IMMUTABLE AS $$
+  SELECT ARRAY['DateStyle = ISO', 'TimeZone = UTC', 'IntervalStyle = postgres', 'extra_float_digits = 3',
+               'bytea_output = hex', 'lc_monetary = ''C''', 'quote_all_identifiers = off']
 $$;
 
 -- The statement that creates a source's trigger function.
 --
 -- The function depends on nothing of the application's, so it blocks no ALTER
 -- TABLE. Whatever can fail is read inside an EXCEPTION block, and a failure is
--- logged as sign 0. Writing is done outside, so it uses no subtransaction ids.
+-- logged as a gap. Writing is done outside, so it uses no subtransaction ids.
+--
+-- For a tree it may run under the writer's search_path. Every function, operator
+-- and type outside the parts for statements must therefore name its schema.
 CREATE OR REPLACE FUNCTION penstock.trigger_function_sql(source text) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  -- 1 the shadow table, 2 its columns, 3 and 4 the arrays of OLD and NEW, 5 those of
-  -- a transition table's first row, 6 and 7 the images' fields, 8 and 9 chunks, 10 a chunk's fields.
+  -- 1 the shadow table, 2 the image type, 3 and 4 the images of OLD and NEW, 5 to 7 the parts for statements.
   body CONSTANT text := $body$
 DECLARE
-  old_image record;
-  new_image record;
-  many boolean;
-  readable boolean;
+  batch %2$s[];%5$s
 BEGIN
   BEGIN
-    readable := TG_OP <> 'TRUNCATE' AND %1$L::regclass IS NOT NULL; -- raises if it was dropped
-    IF TG_LEVEL = 'ROW' THEN
-      IF TG_OP <> 'INSERT' THEN old_image := ROW(%3$s); END IF;
-      IF TG_OP <> 'DELETE' THEN new_image := ROW(%4$s); END IF;
-    ELSIF TG_OP = 'INSERT' THEN
-      SELECT EXISTS (SELECT FROM new_rows OFFSET 1) AS many%5$s INTO new_image FROM new_rows r;
-      IF NOT FOUND THEN RETURN NULL; END IF;
-      many := new_image.many;
-    ELSIF readable THEN
-      -- Once the table has children, their rows would pass for its own.
-      SELECT NOT EXISTS (SELECT FROM pg_inherits WHERE inhparent = TG_RELID) AS childless,
-             EXISTS (SELECT FROM old_rows OFFSET 1) AS many%5$s INTO old_image FROM old_rows r;
-      IF NOT FOUND THEN RETURN NULL; END IF;
-      readable := old_image.childless;
-      many := old_image.many;
-      IF TG_OP = 'UPDATE' THEN SELECT false AS many%5$s INTO new_image FROM new_rows r; END IF;
+    IF %1$L::pg_catalog.regclass IS NULL THEN -- raises if it was dropped
+      NULL;%6$s
+    ELSIF TG_OP OPERATOR(pg_catalog.=) 'INSERT' THEN
+      batch := ARRAY[%4$s];
+    ELSIF TG_OP OPERATOR(pg_catalog.=) 'UPDATE' THEN
+      batch := ARRAY[%3$s,
+                     %4$s];
+    ELSIF TG_OP OPERATOR(pg_catalog.=) 'DELETE' THEN
+      batch := ARRAY[%3$s];
     END IF;
   EXCEPTION WHEN OTHERS THEN
-    IF to_regclass(%1$L) IS NULL THEN RETURN NULL; END IF;
-    readable := false;
+    IF pg_catalog.to_regclass(%1$L) IS NULL THEN RETURN NULL; END IF;
   END;
+%7$s
+  INSERT INTO %1$s (rel, images, batch) VALUES (TG_RELID, pg_catalog.cardinality(batch), batch);
+  RETURN NULL;
+END $body$;
 
-  IF NOT readable THEN
-    INSERT INTO %1$s (rel, sign, images) VALUES (TG_RELID, 0, 0);
-  ELSIF many THEN
+  -- 1 and 2 are the old and new images of r. A statement of one row needs no more.
+  first_row CONSTANT text := $first$
+    ELSIF TG_LEVEL = 'STATEMENT' THEN
+      IF TG_OP = 'INSERT' THEN
+        SELECT ARRAY(SELECT %2$s FROM new_rows r LIMIT 1), EXISTS (SELECT FROM new_rows OFFSET 1) INTO batch, many;
+      ELSIF TG_OP = 'UPDATE' THEN
+        SELECT ARRAY(SELECT %1$s FROM old_rows r LIMIT 1)
+            || ARRAY(SELECT %2$s FROM new_rows r LIMIT 1), EXISTS (SELECT FROM old_rows OFFSET 1) INTO batch, many
+        WHERE NOT EXISTS (SELECT FROM pg_inherits WHERE inhparent = TG_RELID); -- a child's rows would pass for its own
+      ELSIF TG_OP = 'DELETE' THEN
+        SELECT ARRAY(SELECT %1$s FROM old_rows r LIMIT 1), EXISTS (SELECT FROM old_rows OFFSET 1) INTO batch, many
+        WHERE NOT EXISTS (SELECT FROM pg_inherits WHERE inhparent = TG_RELID);
+      END IF;
+      IF cardinality(batch) = 0 THEN RETURN NULL; END IF;$first$;
+
+  -- 1 the shadow table, 2 and 3 the queries of old and new batches.
+  all_rows CONSTANT text := $all$
+  IF many THEN
     DECLARE
       side integer;
-      chunks refcursor;
-      chunk record;
+      batches refcursor;
+      fetched record;
+      readable boolean := true;
     BEGIN
       FOREACH side IN ARRAY CASE TG_OP WHEN 'INSERT' THEN '{1}' WHEN 'DELETE' THEN '{-1}' ELSE '{-1, 1}'::integer[] END LOOP
         IF side < 0 THEN
-          OPEN chunks NO SCROLL FOR %8$s;
+          OPEN batches NO SCROLL FOR %2$s;
         ELSE
-          OPEN chunks NO SCROLL FOR %9$s;
+          OPEN batches NO SCROLL FOR %3$s;
         END IF;
         LOOP
           BEGIN
-            FETCH chunks INTO chunk;
+            FETCH batches INTO fetched;
           EXCEPTION WHEN OTHERS THEN
             readable := false;
           END;
           EXIT WHEN NOT (FOUND AND readable);
-          INSERT INTO %1$s (rel, sign, images%2$s) VALUES (TG_RELID, side, chunk.images%10$s);
+          INSERT INTO %1$s (rel, images, batch) VALUES (TG_RELID, fetched.count, fetched.array_agg);
         END LOOP;
-        CLOSE chunks;
+        CLOSE batches;
       END LOOP;
-      IF NOT readable THEN INSERT INTO %1$s (rel, sign, images) VALUES (TG_RELID, 0, 0); END IF;
+      IF readable THEN RETURN NULL; END IF;
+      batch := NULL;
     END;
-  ELSE
-    IF TG_OP <> 'INSERT' THEN INSERT INTO %1$s (rel, sign, images%2$s) VALUES (TG_RELID, -1, 1%6$s); END IF;
-    IF TG_OP <> 'DELETE' THEN INSERT INTO %1$s (rel, sign, images%2$s) VALUES (TG_RELID, 1, 1%7$s); END IF;
   END IF;
-  RETURN NULL;
-END $body$;
-  -- Chunks are cut by bytes: a count of rows could pass the 1 GB limit of an array.
-  chunks CONSTANT text := $chunks$SELECT count(*) AS images%s
-            FROM (SELECT *, sum(%s%s) OVER (ROWS UNBOUNDED PRECEDING) / 1000000 AS part
-                  FROM (SELECT %s FROM %s r OFFSET 0) image) sized
-            GROUP BY part$chunks$;
-  -- These are grouped as they are, which is cheaper than grouping their text.
-  small CONSTANT regtype[] := '{boolean, int2, int4, int8, numeric, real, float8, date, time, timestamp, timestamptz, uuid}';
-  c record;
-BEGIN
-  SELECT string_agg(format(', %I', shadow_name), '') AS names,
-         string_agg(format('ARRAY[%s]', penstock.text_sql(source, name, 'OLD')), ', ') AS old_row,
-         string_agg(format('ARRAY[%s]', penstock.text_sql(source, name, 'NEW')), ', ') AS new_row,
-         string_agg(format(', ARRAY[%s] AS f%s', penstock.text_sql(source, name, 'r'), n), '') AS first_row,
-         string_agg(format(', old_image.f%s', n), '') AS old_fields,
-         string_agg(format(', new_image.f%s', n), '') AS new_fields,
-         string_agg(CASE WHEN type = ANY (small) THEN format('r.%I', name)
-                         ELSE penstock.text_sql(source, name, 'r') END || ' AS f' || n, ', ') AS numbered,
-         string_agg(format(', array_agg(f%1$s)::text[] AS f%1$s', n), '') AS packed,
-         string_agg(format(', chunk.f%s', n), '') AS chunk_fields,
-         string_agg(CASE WHEN type <> ALL (small) THEN format(' + coalesce(octet_length(f%s), 0)', n)
-                         WHEN type = 'numeric'::regtype THEN format(' + coalesce(pg_column_size(f%s), 0)', n) END, '') AS bytes,
-         16 * count(*) AS overhead
-  INTO c
-  FROM (SELECT *, row_number() OVER () AS n FROM penstock.captured_columns(source) WHERE type IS NOT NULL) numbered;
+$all$;
+  -- Batches are cut by bytes: a count of rows could pass the 1 GB limit of an array.
+  batches CONSTANT text := $batches$SELECT count(*), array_agg(image)
+            FROM (SELECT image, sum(pg_column_size(image)) OVER (ROWS UNBOUNDED PRECEDING) / 1000000 AS part
+                  FROM (SELECT %s AS image FROM %s r OFFSET 0) imaged) sized
+            GROUP BY part$batches$;
 
-  RETURN format('CREATE OR REPLACE FUNCTION penstock.%I() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER
-                 SET search_path = pg_catalog, pg_temp %s %s AS %L',
+  shadow CONSTANT regclass := penstock.shadow_table(source);
+  plain CONSTANT boolean := NOT penstock.in_tree(to_regclass(source));
+  old_image CONSTANT text := penstock.image_sql(source, 'r', -1);
+  new_image CONSTANT text := penstock.image_sql(source, 'r', 1);
+BEGIN
+  RETURN format('CREATE OR REPLACE FUNCTION penstock.%I() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER %s AS %L',
     (SELECT trigger_function FROM penstock.source WHERE name = $1),
-    CASE WHEN NOT penstock.in_tree(to_regclass(source)) THEN 'SET jit = off' END, -- for the transition tables' queries
-    (SELECT string_agg(DISTINCT s, ' ') FROM penstock.captured_columns(source), penstock.text_settings(type) s),
-    format(body, penstock.shadow_table(source), c.names, c.old_row, c.new_row, c.first_row, c.old_fields, c.new_fields,
-           format(chunks, c.packed, c.overhead, c.bytes, c.numbered, 'old_rows'),
-           format(chunks, c.packed, c.overhead, c.bytes, c.numbered, 'new_rows'), c.chunk_fields));
+    'SET ' || array_to_string(penstock.trigger_settings(source), ' SET '),
+    format(body, shadow, penstock.image_type(source), penstock.image_sql(source, 'OLD', -1), penstock.image_sql(source, 'NEW', 1),
+           CASE WHEN plain THEN E'\n  many boolean;' END,
+           CASE WHEN plain THEN format(first_row, old_image, new_image) END,
+           CASE WHEN plain THEN format(all_rows, shadow, format(batches, old_image, 'old_rows'), format(batches, new_image, 'new_rows')) END));
+END $$;
+
+-- The settings that a source's trigger function pins. Pinning any adds a quarter to
+-- the cost of a row trigger, so that has none unless some value's text needs them.
+CREATE OR REPLACE FUNCTION penstock.trigger_settings(source text) RETURNS text[]
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  settings text[];
+BEGIN
+  IF EXISTS (SELECT FROM penstock.captured_columns(source)
+             WHERE type <> field_type AND type <> ALL ('{bpchar, json}'::regtype[])
+               AND NOT EXISTS (SELECT FROM pg_enum WHERE enumtypid = type)) THEN
+    settings := penstock.text_settings();
+  END IF;
+  IF NOT penstock.in_tree(to_regclass(source)) THEN
+    settings := settings || '{jit = off}'; -- for the transition tables' queries
+  END IF;
+  RETURN CASE WHEN settings IS NOT NULL THEN 'search_path = pg_catalog, pg_temp'::text || settings END;
 END $$;
 
 -- The enum labels and composite attributes within some types, at any depth.
@@ -784,6 +814,14 @@ BEGIN
     RAISE object_not_in_prerequisite_state USING MESSAGE = format('the definition of %s has changed', load),
       HINT = 'Run penstock deploy, or its deploy.sql and then its full.sql.';
   END IF;
+END $$;
+
+-- The same, and no deploy can change it until this transaction ends.
+CREATE OR REPLACE PROCEDURE penstock.hold_definition(load text, definition text)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  PERFORM pg_advisory_xact_lock(1886613101, hashtext(load));
+  CALL penstock.assert_definition(load, definition);
 END $$;
 
 -- Raises, naming the GRANT, unless the caller can read and lock these relations.
@@ -851,12 +889,13 @@ END $$;
 -- True means that the load's target must be created. A table that is there
 -- already must be one that Penstock made for this load: the recorded one, or one
 -- that still has the comment it was made with.
-CREATE OR REPLACE FUNCTION penstock.claim_target(load text, schema name, mark text) RETURNS boolean
+CREATE OR REPLACE FUNCTION penstock.claim_target(load text, schema name, mark text, indexes name[]) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   l CONSTANT penstock.load := l FROM penstock.load l WHERE name = $1;
   rival CONSTANT text := min(name) FROM penstock.load WHERE target = l.target AND name <> $1;
   present regclass;
+  former record;
 BEGIN
   IF rival IS NOT NULL THEN
     RAISE duplicate_table USING MESSAGE = format('%s is the target of load %s', l.target, rival),
@@ -885,7 +924,15 @@ BEGIN
     END IF;
     UPDATE penstock.load SET target_table = present WHERE name = $1;
   END IF;
-  RETURN present IS NULL;
+  IF present IS NOT NULL THEN RETURN false; END IF;
+
+  -- A former target may still have the names that the new one's indexes need.
+  FOR former IN SELECT oid::regclass AS id, relname FROM pg_class
+                WHERE relname = ANY (indexes) AND relnamespace = quote_ident(schema)::regnamespace
+                  AND obj_description(oid, 'pg_class') = 'Built by Penstock.' LOOP
+    EXECUTE format('ALTER INDEX %s RENAME TO %I', former.id, penstock.swap_free_name(former.id, former.relname));
+  END LOOP;
+  RETURN true;
 END $$;
 
 -- Drops those of the tables that exist.
@@ -1097,7 +1144,7 @@ DECLARE
   budget CONSTANT bigint := greatest(10000, largest / 8);
 BEGIN
   PERFORM set_config('penstock.budget', budget::text, true);
-  IF l.strategy = 'groups' AND largest > 100000 THEN
+  IF l.strategy = 'groups' AND largest > 100000 AND l.target_table IS NOT NULL THEN
     PERFORM set_config('penstock.group_budget', greatest(10, (penstock.table_size(l.target_table)).rows / 2)::text, true);
   END IF;
   RETURN CASE WHEN images > 2 * budget THEN 'so much has changed that a rebuild is cheaper' END;
@@ -1117,8 +1164,9 @@ END $$;
 
 -- Whether a delta of so many units gives way to a rebuild.
 CREATE OR REPLACE FUNCTION penstock.over_budget(units bigint) RETURNS boolean
-LANGUAGE sql STABLE
-RETURN coalesce(penstock.budget() = 0 OR units > nullif(current_setting('penstock.group_budget', true), '')::bigint, false);
+LANGUAGE sql STABLE AS $$
+  SELECT coalesce(penstock.budget() = 0 OR units > nullif(current_setting('penstock.group_budget', true), '')::bigint, false)
+$$;
 
 -- Empties work tables. A small one is cheaper to delete from than to truncate, and
 -- truncating would wait for a dump.
@@ -1151,7 +1199,7 @@ BEGIN
   UPDATE penstock.request SET state = 'done', finished_at = clock_timestamp()
   WHERE id = penstock.request_id() AND state = 'running' RETURNING * INTO r;
   UPDATE penstock.load l
-  SET pointer = r.snapshot, loaded_at = r.read_at, watermark = r.watermark, staged_by = NULL,
+  SET pointer = r.snapshot, loaded_at = r.read_at, watermark = r.watermark, remote = r.remote, staged_by = NULL,
       fingerprint = r.fingerprint || penstock.target_fingerprint(l),
       skipped = r.mode = 'no_data' OR skipped AND r.kind = 'delta'
   WHERE name = r.load;
@@ -1159,6 +1207,43 @@ END $$;
 
 CREATE OR REPLACE PROCEDURE penstock.finish_request(load text)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$ BEGIN PERFORM penstock.purge(load); END $$;
+
+-- Raises if an error stack has more rows than allowed. They roll back with the
+-- request, so the error's detail holds the first of them, as JSON.
+CREATE OR REPLACE PROCEDURE penstock.refuse_errors(errors regclass, allowed bigint)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  stacked bigint;
+  first json;
+BEGIN
+  EXECUTE format('SELECT count(*) FROM %s', errors) INTO stacked;
+  IF stacked <= allowed THEN RETURN; END IF;
+  EXECUTE format('SELECT json_agg(e) FROM (SELECT penstock_reason AS reason, penstock_row AS row FROM %s
+                                           ORDER BY penstock_request DESC LIMIT 1000) e', errors) INTO first;
+  RAISE SQLSTATE 'PN001' USING DETAIL = first, HINT = 'penstock errors lists them.',
+    MESSAGE = format('%s; the first: %s: %s',
+      CASE WHEN allowed = 0 THEN 'rows have errors' ELSE format('more than max_errors (%s) rows have errors', allowed) END,
+      first -> 0 ->> 'reason', left(first -> 0 ->> 'row', 500));
+END $$;
+
+-- Takes the rows that are held back out of a rebuild's count.
+CREATE OR REPLACE PROCEDURE penstock.log_held(rows bigint)
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+  UPDATE penstock.request SET inserted = inserted - $1 WHERE id = penstock.request_id()
+$$;
+
+-- A load's error stack: the rows that it holds back, and those that failed its last request.
+CREATE OR REPLACE FUNCTION penstock.errors(l penstock.load) RETURNS TABLE (request bigint, held boolean, reason text, "row" jsonb)
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  last CONSTANT penstock.request := r FROM penstock.request r WHERE r.load = l.name AND r.state <> 'running' ORDER BY r.id DESC LIMIT 1;
+BEGIN
+  IF last.errors IS NOT NULL THEN
+    RETURN QUERY SELECT last.id, false, e ->> 'reason', e -> 'row' FROM jsonb_array_elements(last.errors) e;
+  ELSIF to_regclass(l.error_table) IS NOT NULL THEN
+    RETURN QUERY EXECUTE format('SELECT penstock_request, true, penstock_reason, penstock_row FROM %s', l.error_table::regclass);
+  END IF;
+END $$;
 
 -- Differs between two snapshots if the load's result may have changed without a
 -- trace in its shadow tables, or if one of its assumptions may have.
@@ -1202,7 +1287,7 @@ END $$;
 
 -- Whether a merge deletes and inserts a changed row, rather than update it. Two
 -- rows may trade values in a unique index of the user's, which checks each update
--- alone. A foreign key would take the delete at its word.
+-- alone. A foreign key with an action would take the delete at its word.
 CREATE OR REPLACE FUNCTION penstock.replaces_rows(target regclass) RETURNS boolean
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -1210,7 +1295,7 @@ BEGIN
                  AND NOT EXISTS (SELECT FROM pg_description WHERE objoid = indexrelid AND description = 'Built by Penstock.')) THEN
     RETURN false;
   END IF;
-  RETURN NOT EXISTS (SELECT FROM pg_constraint WHERE confrelid = target);
+  RETURN NOT EXISTS (SELECT FROM pg_constraint WHERE confrelid = target AND (confdeltype <> 'a' OR confupdtype NOT IN ('a', 'r')));
 END $$;
 
 -- Raises if key is the text of a key that two rows share.
@@ -1220,6 +1305,13 @@ BEGIN
   IF key IS NOT NULL THEN
     RAISE unique_violation USING MESSAGE = 'the declared key is not unique', DETAIL = format('Key (%s)=%s is duplicated.', columns, key);
   END IF;
+END $$;
+
+-- Counts rows that the request updated before its merge.
+CREATE OR REPLACE PROCEDURE penstock.log_updates(rows bigint)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  UPDATE penstock.request SET updated = rows WHERE id = penstock.request_id();
 END $$;
 
 -- Ties a request to the transaction's snapshot, and logs one if it has joined none.
@@ -1254,10 +1346,10 @@ BEGIN
 
   request := penstock.request_id();
   IF request IS NULL THEN
-    INSERT INTO penstock.request (load, kind, mode) VALUES (load, kind, 'script_sync') RETURNING id INTO request;
+    INSERT INTO penstock.request AS r (load, kind, mode) VALUES (load, kind, 'script_sync') RETURNING id INTO request;
     CALL penstock.join_request(request);
   END IF;
-  UPDATE penstock.request
+  UPDATE penstock.request r
   SET snapshot = pg_current_snapshot(), read_at = clock_timestamp(), fingerprint = found_now.fingerprint, watermark = l.next_watermark
   WHERE id = request;
   CALL penstock.begin_package(1, 1, 0, NULL);
@@ -1361,12 +1453,48 @@ BEGIN
     RAISE object_not_in_prerequisite_state USING MESSAGE = format('%s was replaced during its rebuild', l.target), HINT = 'Run it again.';
   END IF;
   UPDATE penstock.request r
-  SET (snapshot, read_at, fingerprint, watermark, inserted) = (s.snapshot, s.read_at, s.fingerprint, s.watermark, s.inserted)
+  SET (snapshot, read_at, fingerprint, watermark, remote, inserted) = (s.snapshot, s.read_at, s.fingerprint, s.watermark, s.remote, s.inserted)
   FROM penstock.request s WHERE r.id = penstock.request_id() AND s.id = l.staged_by;
 
   IF NOT penstock.swap(l.target_table, l.work_tables[2]::regclass, pg_current_xact_id()) THEN RETURN true; END IF;
   UPDATE penstock.load SET target_table = l.target::regclass WHERE name = $1;
   RETURN false;
+END $$;
+
+-- These run in the database of a load's connection. The pointer that counts is
+-- the one in the main database, which commits with the target; this one trails it.
+
+-- Ends the source's part of a request, and returns what the main database must keep.
+CREATE OR REPLACE FUNCTION penstock.hand_over() RETURNS jsonb
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+  DELETE FROM penstock.request WHERE id = penstock.request_id()
+  RETURNING jsonb_build_object('pointer', snapshot::text, 'fingerprint', fingerprint, 'watermark', watermark)
+$$;
+
+-- Takes on what the main database has kept, and returns whether that is news. A
+-- pointer older than this one may lack changes that are purged, as after the main
+-- database was restored; the next request is then a full one.
+CREATE OR REPLACE FUNCTION penstock.follow(load text, kept jsonb, skipped boolean) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  l CONSTANT penstock.load := penstock.deployed(load);
+  theirs CONSTANT pg_snapshot := kept ->> 'pointer';
+  ours CONSTANT pg_snapshot := CASE WHEN pg_snapshot_xmax(l.pointer) <= pg_snapshot_xmax(pg_current_snapshot()) THEN l.pointer END;
+  next penstock.load := l;
+BEGIN
+  IF theirs IS NULL OR pg_snapshot_xmax(theirs) < pg_snapshot_xmax(ours)
+     OR EXISTS (SELECT FROM pg_snapshot_xip(theirs) open WHERE pg_visible_in_snapshot(open, ours)) THEN
+    next.fingerprint := NULL;
+  ELSE
+    next.pointer := theirs;
+    next.fingerprint := kept ->> 'fingerprint' || penstock.target_fingerprint(l);
+    next.watermark := kept ->> 'watermark';
+  END IF;
+  next.skipped := skipped;
+  IF next::text IS NOT DISTINCT FROM l::text THEN RETURN false; END IF;
+  UPDATE penstock.load SET pointer = next.pointer, fingerprint = next.fingerprint, watermark = next.watermark, skipped = next.skipped
+  WHERE name = $1;
+  RETURN true;
 END $$;
 
 -- The log cannot record a crash. A running request holds an advisory lock on its
@@ -2099,7 +2227,7 @@ BEGIN
 END
 $$;
 
-COMMENT ON TABLE penstock.migration IS '584828eb9080c25d';
+COMMENT ON TABLE penstock.migration IS '446630665c8111a5';
 END $functions$;
 
 COMMIT;

@@ -21,6 +21,8 @@ SET LOCAL IntervalStyle = postgres;
 SET LOCAL extra_float_digits = 3;
 SET LOCAL bytea_output = hex;
 SET LOCAL standard_conforming_strings = on;
+SET LOCAL array_nulls = on;
+SET LOCAL xmloption = content;
 SET LOCAL row_security = off; -- raise rather than filter
 SET LOCAL idle_in_transaction_session_timeout = 0;
 SET LOCAL jit = off;
@@ -34,7 +36,7 @@ LOCK penstock.sales_daily__lock IN EXCLUSIVE MODE;
 LOCK src.product, src.sale IN ACCESS SHARE MODE;
 
 -- step: open. Rebuild if capture cannot be trusted; stop if nothing is pending.
-SELECT * FROM penstock.open_request('sales_daily', '66543f79784345d4', 'delta') \gset
+SELECT * FROM penstock.open_request('sales_daily', 'fd0e223078f5510c', 'delta') \gset
 \if :rebuild
   ROLLBACK;
   \ir full.sql
@@ -59,35 +61,36 @@ CALL penstock.clear(
 INSERT INTO penstock.sales_daily__sale_changes
 SELECT image.sold_at::timestamp with time zone, image.store_id::integer, image.product_id::integer, image.quantity::integer, image.unit_price::numeric(10,2), image.discount::numeric(4,2), image.status::text, sign(image.sign)
 FROM (
-  SELECT sold_at, store_id, product_id, quantity, unit_price, discount, status, sum(sign) AS sign
+  SELECT sold_at, store_id, product_id, quantity, unit_price, discount, status, sum(sign) AS sign,
+         generate_series(1, abs(sum(sign))) -- a row for each copy
   FROM (
-    SELECT unnest(sold_at) COLLATE "C" AS sold_at,
-           unnest(store_id) COLLATE "C" AS store_id,
-           unnest(product_id) COLLATE "C" AS product_id,
-           unnest(quantity) COLLATE "C" AS quantity,
-           unnest(unit_price) COLLATE "C" AS unit_price,
-           unnest(discount) COLLATE "C" AS discount,
-           unnest(status) COLLATE "C" AS status,
-           sign
-    FROM penstock.src__sale__shadow
-    WHERE xid >= pg_snapshot_xmin(penstock.pointer('sales_daily'))
-      AND NOT pg_visible_in_snapshot(xid, (SELECT penstock.pointer('sales_daily')))
+    SELECT image.sold_at,
+           image.store_id,
+           image.product_id,
+           image.quantity,
+           image.unit_price,
+           image.discount,
+           image.status,
+           image.sign
+    FROM penstock.src__sale__shadow AS shadow, unnest(shadow.batch) AS image
+    WHERE shadow.xid >= pg_snapshot_xmin(penstock.pointer('sales_daily'))
+      AND NOT pg_visible_in_snapshot(shadow.xid, (SELECT penstock.pointer('sales_daily')))
   ) AS logged
   GROUP BY sold_at, store_id, product_id, quantity, unit_price, discount, status
   HAVING sum(sign) <> 0
-) AS image, generate_series(1, abs(image.sign)) AS copy;
+) AS image;
 ANALYZE (SKIP_LOCKED) penstock.sales_daily__sale_changes;
 INSERT INTO penstock.sales_daily__product_changes
 SELECT image.product_id::integer, image.category::text, sign(image.sign)
 FROM (
   SELECT product_id, category, sum(sign) AS sign
   FROM (
-    SELECT unnest(product_id) COLLATE "C" AS product_id,
-           unnest(category) COLLATE "C" AS category,
-           sign
-    FROM penstock.src__product__shadow
-    WHERE xid >= pg_snapshot_xmin(penstock.pointer('sales_daily'))
-      AND NOT pg_visible_in_snapshot(xid, (SELECT penstock.pointer('sales_daily')))
+    SELECT image.product_id,
+           image.category,
+           image.sign
+    FROM penstock.src__product__shadow AS shadow, unnest(shadow.batch) AS image
+    WHERE shadow.xid >= pg_snapshot_xmin(penstock.pointer('sales_daily'))
+      AND NOT pg_visible_in_snapshot(shadow.xid, (SELECT penstock.pointer('sales_daily')))
   ) AS logged
   GROUP BY product_id, category
   HAVING sum(sign) <> 0
@@ -107,11 +110,8 @@ FROM (
       SELECT s.tableoid, s.ctid, s.sold_at, s.store_id, s.product_id, s.quantity, s.unit_price, s.discount, s.status
       FROM src.sale AS s
       WHERE s.status <> 'void'
-        AND EXISTS (
-        SELECT
-        FROM penstock.sales_daily__product_changes AS p
-        WHERE s.product_id = p.product_id
-      )
+        AND EXISTS (SELECT FROM penstock.sales_daily__product_changes AS p WHERE s.product_id = p.product_id)
+        AND EXISTS (SELECT FROM penstock.sales_daily__product_changes)
     ) AS reached (tableoid, ctid, sold_at, store_id, product_id, quantity, unit_price, discount, status)
   ) AS found
 ) AS found
@@ -128,15 +128,41 @@ WHERE found.copies > coalesce(added.copies, 0)
 LIMIT penstock.budget();
 CALL penstock.weigh('penstock.sales_daily__reached', :ROW_COUNT);
 
--- Subtract what the affected rows gave before, and add what they give now.
+SELECT penstock.over_budget(0) AS rebuild \gset
+\if :rebuild
+  ROLLBACK;
+  \ir full.sql
+  \q
+\endif
+
+-- step: package. Subtract what the affected rows gave before, and add what they give now.
 INSERT INTO penstock.sales_daily__parts
-SELECT day, store_id, category, coalesce(scale(sum_2)::real, sum_2::real), -count(*), -sum(sum_1), -sum(sum_2)
+SELECT day, store_id, category, coalesce(scale(sum_2)::real, sum_2::real), sum(sign), sum(sum_1::bigint * sign)::bigint, sum(sum_2::numeric * sign)::numeric
 FROM (
   SELECT (s.sold_at AT TIME ZONE 'UTC')::date,
          s.store_id,
          p.category,
          s.quantity,
-         round(s.quantity * s.unit_price * (1 - s.discount), 2)
+         round(s.quantity * s.unit_price * (1 - s.discount), 2),
+         -1
+  FROM (
+    SELECT sold_at, store_id, product_id, quantity, unit_price, discount, status
+    FROM penstock.sales_daily__reached
+    UNION ALL
+    SELECT sold_at, store_id, product_id, quantity, unit_price, discount, status
+    FROM penstock.sales_daily__sale_changes
+    WHERE sign < 0
+  ) s
+  LEFT JOIN src.product p USING (product_id)
+  WHERE s.status <> 'void'
+    AND NOT EXISTS (SELECT FROM penstock.sales_daily__product_changes)
+  UNION ALL
+  SELECT (s.sold_at AT TIME ZONE 'UTC')::date,
+         s.store_id,
+         p.category,
+         s.quantity,
+         round(s.quantity * s.unit_price * (1 - s.discount), 2),
+         -1
   FROM (
     SELECT sold_at, store_id, product_id, quantity, unit_price, discount, status
     FROM penstock.sales_daily__reached
@@ -150,33 +176,25 @@ FROM (
     FROM (
       SELECT product_id, category, 0::smallint FROM src.product
       UNION ALL
-      SELECT product_id, category, sign
-      FROM penstock.sales_daily__product_changes
+      SELECT product_id, category, sign FROM penstock.sales_daily__product_changes
     ) AS version (product_id, category, sign)
     WHERE sign <= 0
       AND NOT EXISTS (
-      SELECT
-      FROM (
-        SELECT product_id, category
-        FROM penstock.sales_daily__product_changes
-        WHERE sign > 0
-      ) AS image
-      WHERE version.sign = 0
-        AND image.product_id = version.product_id
-    )
+        SELECT
+        FROM (SELECT product_id, category FROM penstock.sales_daily__product_changes WHERE sign > 0) AS image
+        WHERE version.sign = 0
+          AND image.product_id = version.product_id
+      )
   ) p USING (product_id)
   WHERE s.status <> 'void'
-  OFFSET 0 -- so that each value is computed once
-) AS measured (day, store_id, category, sum_1, sum_2)
-GROUP BY 1, 2, 3, 4;
-INSERT INTO penstock.sales_daily__parts
-SELECT day, store_id, category, coalesce(scale(sum_2)::real, sum_2::real), count(*), sum(sum_1), sum(sum_2)
-FROM (
+    AND EXISTS (SELECT FROM penstock.sales_daily__product_changes)
+  UNION ALL
   SELECT (s.sold_at AT TIME ZONE 'UTC')::date,
          s.store_id,
          p.category,
          s.quantity,
-         round(s.quantity * s.unit_price * (1 - s.discount), 2)
+         round(s.quantity * s.unit_price * (1 - s.discount), 2),
+         1
   FROM (
     SELECT sold_at, store_id, product_id, quantity, unit_price, discount, status
     FROM penstock.sales_daily__reached
@@ -188,75 +206,137 @@ FROM (
   LEFT JOIN src.product p USING (product_id)
   WHERE s.status <> 'void'
   OFFSET 0 -- so that each value is computed once
-) AS measured (day, store_id, category, sum_1, sum_2)
-GROUP BY 1, 2, 3, 4;
+) AS measured (day, store_id, category, sum_1, sum_2, sign)
+GROUP BY 1, 2, 3, 4
+HAVING sum(sign) <> 0 OR sum(sum_1::bigint * sign)::bigint <> 0 OR sum(sum_2::numeric * sign)::numeric <> 0
+ORDER BY day, store_id, category;
+CALL penstock.log_package(:ROW_COUNT);
+
+-- step: activate. Write the difference.
+ANALYZE penstock.sales_daily__parts;
+-- Most parts can simply be added to their group's row.
+WITH added AS (
+  UPDATE mart.sales_daily AS target
+  SET sales = (target.sales + part.row_count),
+      quantity = (target.quantity + part.sum_1),
+      net = (target.net + part.sum_2)
+  FROM penstock.sales_daily__parts AS part
+  WHERE target.day = part.day
+    AND target.store_id = part.store_id
+    AND target.category = part.category
+    AND coalesce(scale(target.net)::real, target.net::real) IS NOT DISTINCT FROM part.class_2
+    AND (abs(part.class_2) < 'Infinity') IS NOT FALSE
+    AND (target.sales + part.row_count) > 0
+    AND NOT EXISTS (
+      SELECT
+      FROM penstock.sales_daily__state AS state
+      WHERE ARRAY[state.day] = ARRAY[target.day]
+        AND state.store_id = target.store_id
+        AND ARRAY[state.category] = ARRAY[target.category]
+    )
+    AND NOT (SELECT penstock.replaces_rows('mart.sales_daily'))
+  RETURNING part.ctid
+)
+DELETE FROM penstock.sales_daily__parts WHERE ctid = ANY (ARRAY(TABLE added));
+CALL penstock.log_updates(:ROW_COUNT);
 ANALYZE penstock.sales_daily__parts;
 
+-- Bring in the totals of the parts' groups so far, and compute those groups' rows.
 INSERT INTO penstock.sales_daily__units
-SELECT *, row_number() OVER (ORDER BY day, store_id, category) - 1
-FROM (
-  SELECT DISTINCT *
-  FROM (SELECT day, store_id, category FROM penstock.sales_daily__parts) AS touched (day, store_id, category)
-  LIMIT penstock.budget()
-) AS unit;
-CALL penstock.weigh('penstock.sales_daily__units', :ROW_COUNT);
-SELECT 1 AS units, count(*) AS rows, penstock.over_budget(count(*)) AS rebuild FROM penstock.sales_daily__units \gset
-\if :rebuild
-  ROLLBACK;
-  \ir full.sql
-  \q
-\endif
-
--- step: package. Bring in the groups' totals so far, and compute their rows.
+SELECT DISTINCT *
+FROM (SELECT day, store_id, category FROM penstock.sales_daily__parts) AS touched (day, store_id, category);
+ANALYZE penstock.sales_daily__units;
 INSERT INTO penstock.sales_daily__parts
 SELECT * FROM penstock.sales_daily__state
-WHERE (day, store_id, category) IN (SELECT day, store_id, category FROM penstock.sales_daily__units)
+WHERE (day, store_id, category) IN (SELECT DISTINCT day, store_id, category FROM penstock.sales_daily__units ORDER BY 1, 2, 3)
 UNION ALL
 SELECT * FROM penstock.sales_daily__state
-WHERE (day IS NULL OR category IS NULL)
-  AND (ARRAY[day], store_id, ARRAY[category]) IN (
-  SELECT ARRAY[day], store_id, ARRAY[category]
-  FROM penstock.sales_daily__units
-  WHERE (day IS NULL OR category IS NULL)
-)
+WHERE day IS NULL
+  AND (store_id, category) IN (SELECT store_id, category FROM penstock.sales_daily__units WHERE day IS NULL)
+  AND EXISTS (SELECT FROM penstock.sales_daily__units WHERE day IS NULL)
+UNION ALL
+SELECT * FROM penstock.sales_daily__state
+WHERE category IS NULL
+  AND (day, store_id) IN (SELECT day, store_id FROM penstock.sales_daily__units WHERE category IS NULL)
+  AND EXISTS (SELECT FROM penstock.sales_daily__units WHERE category IS NULL)
+UNION ALL
+SELECT * FROM penstock.sales_daily__state
+WHERE day IS NULL
+  AND category IS NULL
+  AND store_id IN (
+    SELECT store_id
+    FROM penstock.sales_daily__units
+    WHERE day IS NULL
+      AND category IS NULL
+  )
   AND EXISTS (
-  SELECT
-  FROM penstock.sales_daily__units
-  WHERE (day IS NULL OR category IS NULL)
-)
+    SELECT
+    FROM penstock.sales_daily__units
+    WHERE day IS NULL
+      AND category IS NULL
+  )
 UNION ALL
 -- The target shows all that there is to know of the other groups.
 SELECT target.day, target.store_id, target.category, coalesce(scale(target.net)::real, target.net::real), target.sales, target.quantity, target.net
 FROM mart.sales_daily AS target
-WHERE (day, store_id, category) IN (SELECT day, store_id, category FROM penstock.sales_daily__units)
+WHERE (day, store_id, category) IN (SELECT DISTINCT day, store_id, category FROM penstock.sales_daily__units ORDER BY 1, 2, 3)
   AND NOT EXISTS (
-  SELECT
-  FROM penstock.sales_daily__state AS state
-  WHERE ARRAY[state.day] = ARRAY[target.day]
-    AND state.store_id = target.store_id
-    AND ARRAY[state.category] = ARRAY[target.category]
-)
+    SELECT
+    FROM penstock.sales_daily__state AS state
+    WHERE ARRAY[state.day] = ARRAY[target.day]
+      AND state.store_id = target.store_id
+      AND ARRAY[state.category] = ARRAY[target.category]
+  )
 UNION ALL
 SELECT target.day, target.store_id, target.category, coalesce(scale(target.net)::real, target.net::real), target.sales, target.quantity, target.net
 FROM mart.sales_daily AS target
-WHERE (day IS NULL OR category IS NULL)
-  AND (ARRAY[day], store_id, ARRAY[category]) IN (
-  SELECT ARRAY[day], store_id, ARRAY[category]
-  FROM penstock.sales_daily__units
-  WHERE (day IS NULL OR category IS NULL)
-)
-  AND EXISTS (
-  SELECT
-  FROM penstock.sales_daily__units
-  WHERE (day IS NULL OR category IS NULL)
-)
+WHERE day IS NULL
+  AND (store_id, category) IN (SELECT store_id, category FROM penstock.sales_daily__units WHERE day IS NULL)
+  AND EXISTS (SELECT FROM penstock.sales_daily__units WHERE day IS NULL)
   AND NOT EXISTS (
-  SELECT
-  FROM penstock.sales_daily__state AS state
-  WHERE ARRAY[state.day] = ARRAY[target.day]
-    AND state.store_id = target.store_id
-    AND ARRAY[state.category] = ARRAY[target.category]
-);
+    SELECT
+    FROM penstock.sales_daily__state AS state
+    WHERE ARRAY[state.day] = ARRAY[target.day]
+      AND state.store_id = target.store_id
+      AND ARRAY[state.category] = ARRAY[target.category]
+  )
+UNION ALL
+SELECT target.day, target.store_id, target.category, coalesce(scale(target.net)::real, target.net::real), target.sales, target.quantity, target.net
+FROM mart.sales_daily AS target
+WHERE category IS NULL
+  AND (day, store_id) IN (SELECT day, store_id FROM penstock.sales_daily__units WHERE category IS NULL)
+  AND EXISTS (SELECT FROM penstock.sales_daily__units WHERE category IS NULL)
+  AND NOT EXISTS (
+    SELECT
+    FROM penstock.sales_daily__state AS state
+    WHERE ARRAY[state.day] = ARRAY[target.day]
+      AND state.store_id = target.store_id
+      AND ARRAY[state.category] = ARRAY[target.category]
+  )
+UNION ALL
+SELECT target.day, target.store_id, target.category, coalesce(scale(target.net)::real, target.net::real), target.sales, target.quantity, target.net
+FROM mart.sales_daily AS target
+WHERE day IS NULL
+  AND category IS NULL
+  AND store_id IN (
+    SELECT store_id
+    FROM penstock.sales_daily__units
+    WHERE day IS NULL
+      AND category IS NULL
+  )
+  AND EXISTS (
+    SELECT
+    FROM penstock.sales_daily__units
+    WHERE day IS NULL
+      AND category IS NULL
+  )
+  AND NOT EXISTS (
+    SELECT
+    FROM penstock.sales_daily__state AS state
+    WHERE ARRAY[state.day] = ARRAY[target.day]
+      AND state.store_id = target.store_id
+      AND ARRAY[state.category] = ARRAY[target.category]
+  );
 INSERT INTO penstock.sales_daily__stage
 SELECT part.day AS day,
        part.store_id AS store_id,
@@ -270,24 +350,33 @@ FROM (
   GROUP BY day, store_id, category, class_2
   HAVING sum(row_count) <> 0
 ) AS part
-GROUP BY part.day, part.store_id, part.category;
-CALL penstock.log_package(:ROW_COUNT);
-
--- step: activate. Write the difference.
+GROUP BY part.day, part.store_id, part.category
+ORDER BY part.day, part.store_id, part.category;
 DELETE FROM penstock.sales_daily__state
-WHERE (day, store_id, category) IN (SELECT day, store_id, category FROM penstock.sales_daily__units);
+WHERE (day, store_id, category) IN (SELECT DISTINCT day, store_id, category FROM penstock.sales_daily__units ORDER BY 1, 2, 3);
 DELETE FROM penstock.sales_daily__state
-WHERE (day IS NULL OR category IS NULL)
-  AND (ARRAY[day], store_id, ARRAY[category]) IN (
-  SELECT ARRAY[day], store_id, ARRAY[category]
-  FROM penstock.sales_daily__units
-  WHERE (day IS NULL OR category IS NULL)
-)
+WHERE day IS NULL
+  AND (store_id, category) IN (SELECT store_id, category FROM penstock.sales_daily__units WHERE day IS NULL)
+  AND EXISTS (SELECT FROM penstock.sales_daily__units WHERE day IS NULL);
+DELETE FROM penstock.sales_daily__state
+WHERE category IS NULL
+  AND (day, store_id) IN (SELECT day, store_id FROM penstock.sales_daily__units WHERE category IS NULL)
+  AND EXISTS (SELECT FROM penstock.sales_daily__units WHERE category IS NULL);
+DELETE FROM penstock.sales_daily__state
+WHERE day IS NULL
+  AND category IS NULL
+  AND store_id IN (
+    SELECT store_id
+    FROM penstock.sales_daily__units
+    WHERE day IS NULL
+      AND category IS NULL
+  )
   AND EXISTS (
-  SELECT
-  FROM penstock.sales_daily__units
-  WHERE (day IS NULL OR category IS NULL)
-);
+    SELECT
+    FROM penstock.sales_daily__units
+    WHERE day IS NULL
+      AND category IS NULL
+  );
 -- Only a group that mixes NULLs, scales or infinities needs a state of its own.
 INSERT INTO penstock.sales_daily__state
 SELECT (total).*
@@ -306,21 +395,36 @@ ANALYZE penstock.sales_daily__stage;
 WITH stale AS (
   SELECT ctid, day, store_id, category, sales, quantity, net
   FROM mart.sales_daily
-  WHERE (day, store_id, category) IN (SELECT day, store_id, category FROM penstock.sales_daily__units)
+  WHERE (day, store_id, category) IN (SELECT DISTINCT day, store_id, category FROM penstock.sales_daily__units ORDER BY 1, 2, 3)
   UNION ALL
   SELECT ctid, day, store_id, category, sales, quantity, net
   FROM mart.sales_daily
-  WHERE (day IS NULL OR category IS NULL)
-    AND (ARRAY[day], store_id, ARRAY[category]) IN (
-    SELECT ARRAY[day], store_id, ARRAY[category]
-    FROM penstock.sales_daily__units
-    WHERE (day IS NULL OR category IS NULL)
-  )
+  WHERE day IS NULL
+    AND (store_id, category) IN (SELECT store_id, category FROM penstock.sales_daily__units WHERE day IS NULL)
+    AND EXISTS (SELECT FROM penstock.sales_daily__units WHERE day IS NULL)
+  UNION ALL
+  SELECT ctid, day, store_id, category, sales, quantity, net
+  FROM mart.sales_daily
+  WHERE category IS NULL
+    AND (day, store_id) IN (SELECT day, store_id FROM penstock.sales_daily__units WHERE category IS NULL)
+    AND EXISTS (SELECT FROM penstock.sales_daily__units WHERE category IS NULL)
+  UNION ALL
+  SELECT ctid, day, store_id, category, sales, quantity, net
+  FROM mart.sales_daily
+  WHERE day IS NULL
+    AND category IS NULL
+    AND store_id IN (
+      SELECT store_id
+      FROM penstock.sales_daily__units
+      WHERE day IS NULL
+        AND category IS NULL
+    )
     AND EXISTS (
-    SELECT
-    FROM penstock.sales_daily__units
-    WHERE (day IS NULL OR category IS NULL)
-  )
+      SELECT
+      FROM penstock.sales_daily__units
+      WHERE day IS NULL
+        AND category IS NULL
+    )
 ), difference AS MATERIALIZED (
   SELECT old.ctid, new.ctid IS NOT NULL AS wanted, new.day, new.store_id, new.category, new.sales, new.quantity, new.net
   FROM stale AS old
@@ -351,7 +455,7 @@ WITH stale AS (
   RETURNING 1
 )
 UPDATE penstock.request
-SET inserted = (SELECT count(*) FROM inserted), updated = (SELECT count(*) FROM updated), deleted = (SELECT count(*) FROM deleted)
+SET inserted = (SELECT count(*) FROM inserted), updated = updated + (SELECT count(*) FROM updated), deleted = (SELECT count(*) FROM deleted)
 WHERE id = penstock.request_id();
 CALL penstock.clear(
   'penstock.sales_daily__sale_changes',

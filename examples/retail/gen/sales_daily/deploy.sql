@@ -9,7 +9,7 @@
 \encoding UTF8
 \ir ../penstock.sql
 
--- step: deploy.
+-- step: begin.
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SET LOCAL search_path = public, pg_temp;
 SET LOCAL TimeZone = 'UTC';
@@ -18,13 +18,17 @@ SET LOCAL IntervalStyle = postgres;
 SET LOCAL extra_float_digits = 3;
 SET LOCAL bytea_output = hex;
 SET LOCAL standard_conforming_strings = on;
+SET LOCAL array_nulls = on;
+SET LOCAL xmloption = content;
 SET LOCAL row_security = off; -- raise rather than filter
 SET LOCAL idle_in_transaction_session_timeout = 0;
 SET LOCAL jit = off;
+
+-- step: deploy.
 CALL penstock.assert_readable(ARRAY['src.product', 'src.sale']::text[]);
 DO $do$
 BEGIN
-  IF penstock.register_load('sales_daily', definition => '66543f79784345d4',
+  IF penstock.register_load('sales_daily', definition => 'fd0e223078f5510c',
     strategy => 'sums', target => 'mart.sales_daily', polled => '[]',
     work_tables => ARRAY[
       'penstock.sales_daily__lock',
@@ -84,7 +88,7 @@ BEGIN
       row_count bigint,
       sum_1 bigint,
       sum_2 numeric
-    );
+    ) WITH (fillfactor = 100);
     ALTER TABLE penstock.sales_daily__state REPLICA IDENTITY FULL;
     CREATE INDEX sales_daily__state_unit ON penstock.sales_daily__state (day, store_id);
     COMMENT ON INDEX penstock.sales_daily__state_unit IS 'Built by Penstock.';
@@ -96,6 +100,8 @@ BEGIN
       quantity bigint,
       net numeric
     ) WITH (autovacuum_enabled = off, toast.autovacuum_enabled = off);
+    UPDATE penstock.load SET error_table = NULL, connection = NULL
+    WHERE name = 'sales_daily';
 
     -- What this load's SQL relies on. A request stops if any of it no longer holds.
     INSERT INTO penstock.assumption (load, kind, object, detail, value)
@@ -115,7 +121,9 @@ BEGIN
       ('not null', 'src.sale', 'store_id', 'present')) assumed;
   END IF;
 
-  IF penstock.claim_target('sales_daily', 'mart', mark => 'Kept by Penstock for load sales_daily.') THEN
+  IF penstock.claim_target('sales_daily', 'mart', mark => 'Kept by Penstock for load sales_daily.',
+    indexes => ARRAY['sales_daily__key']::name[])
+  THEN
     CREATE TABLE mart.sales_daily (
       day date,
       store_id integer,
@@ -123,7 +131,8 @@ BEGIN
       sales bigint,
       quantity bigint,
       net numeric
-    );
+    ) WITH (fillfactor = 85);
+    ALTER TABLE mart.sales_daily REPLICA IDENTITY FULL;
     CREATE UNIQUE INDEX sales_daily__key ON mart.sales_daily (day, store_id, category) NULLS NOT DISTINCT;
     COMMENT ON INDEX mart.sales_daily__key IS 'Built by Penstock.';
     COMMENT ON TABLE mart.sales_daily IS 'Kept by Penstock for load sales_daily.';
@@ -149,18 +158,24 @@ DECLARE
 BEGIN
   IF missing = 'nothing' THEN RETURN; END IF;
 
+  IF penstock.image_type(source) IS NULL THEN
+    IF penstock.shadow_table(source) IS NOT NULL THEN DROP TABLE penstock.src__sale__shadow; END IF; -- it lost its batches with the type
+    CREATE TYPE penstock.src__sale__shadow__capture AS (sign smallint); -- +1 for a new image of a row, -1 for an old one
+  END IF;
   IF penstock.shadow_table(source) IS NULL THEN
+    -- Each further column or constraint would slow every write.
     CREATE TABLE penstock.src__sale__shadow (
-      xid       xid8 NOT NULL DEFAULT pg_current_xact_id(),
-      rel       oid NOT NULL,      -- the table that holds the rows
-      sign      smallint NOT NULL, -- +1 new images, -1 old images, 0 truncated or unreadable
-      images    integer NOT NULL,  -- the length of each column's array
-      logged_at timestamptz NOT NULL DEFAULT clock_timestamp()
+      xid       xid8 DEFAULT pg_current_xact_id(),
+      logged_at timestamptz DEFAULT clock_timestamp(),
+      rel       oid,     -- the table that holds the rows
+      images    integer, -- the length of the batch; NULL for a gap: truncated or unreadable
+      batch     penstock.src__sale__shadow__capture[]
     ) WITH (vacuum_truncate = off, toast.vacuum_truncate = off); -- truncating would stall writers
     CREATE INDEX src__sale__shadow__xid ON penstock.src__sale__shadow (xid);
-    ALTER TABLE penstock.src__sale__shadow REPLICA IDENTITY FULL;
+    -- Images are read once and deleted, so compressing them does not pay.
+    ALTER TABLE penstock.src__sale__shadow ALTER batch SET STORAGE EXTERNAL, REPLICA IDENTITY FULL;
   END IF;
-  -- Add a text[] for each column that any consumer needs, and write the trigger function.
+  -- Give the images a field for each column that any consumer needs, and write the trigger function.
   PERFORM penstock.fit_capture(source);
   IF missing = 'columns' THEN RETURN; END IF;
 
@@ -202,18 +217,24 @@ DECLARE
 BEGIN
   IF missing = 'nothing' THEN RETURN; END IF;
 
+  IF penstock.image_type(source) IS NULL THEN
+    IF penstock.shadow_table(source) IS NOT NULL THEN DROP TABLE penstock.src__product__shadow; END IF; -- it lost its batches with the type
+    CREATE TYPE penstock.src__product__shadow__capture AS (sign smallint); -- +1 for a new image of a row, -1 for an old one
+  END IF;
   IF penstock.shadow_table(source) IS NULL THEN
+    -- Each further column or constraint would slow every write.
     CREATE TABLE penstock.src__product__shadow (
-      xid       xid8 NOT NULL DEFAULT pg_current_xact_id(),
-      rel       oid NOT NULL,      -- the table that holds the rows
-      sign      smallint NOT NULL, -- +1 new images, -1 old images, 0 truncated or unreadable
-      images    integer NOT NULL,  -- the length of each column's array
-      logged_at timestamptz NOT NULL DEFAULT clock_timestamp()
+      xid       xid8 DEFAULT pg_current_xact_id(),
+      logged_at timestamptz DEFAULT clock_timestamp(),
+      rel       oid,     -- the table that holds the rows
+      images    integer, -- the length of the batch; NULL for a gap: truncated or unreadable
+      batch     penstock.src__product__shadow__capture[]
     ) WITH (vacuum_truncate = off, toast.vacuum_truncate = off); -- truncating would stall writers
     CREATE INDEX src__product__shadow__xid ON penstock.src__product__shadow (xid);
-    ALTER TABLE penstock.src__product__shadow REPLICA IDENTITY FULL;
+    -- Images are read once and deleted, so compressing them does not pay.
+    ALTER TABLE penstock.src__product__shadow ALTER batch SET STORAGE EXTERNAL, REPLICA IDENTITY FULL;
   END IF;
-  -- Add a text[] for each column that any consumer needs, and write the trigger function.
+  -- Give the images a field for each column that any consumer needs, and write the trigger function.
   PERFORM penstock.fit_capture(source);
   IF missing = 'columns' THEN RETURN; END IF;
 

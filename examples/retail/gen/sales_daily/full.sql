@@ -8,7 +8,7 @@
 \encoding UTF8
 SELECT to_regclass('penstock.sales_daily__lock') IS NOT NULL AS deployed \gset
 \if :deployed
-  CALL penstock.assert_definition('sales_daily', '66543f79784345d4');
+  CALL penstock.assert_definition('sales_daily', 'fd0e223078f5510c');
 \endif
 \ir deploy.sql
 
@@ -21,6 +21,8 @@ SET LOCAL IntervalStyle = postgres;
 SET LOCAL extra_float_digits = 3;
 SET LOCAL bytea_output = hex;
 SET LOCAL standard_conforming_strings = on;
+SET LOCAL array_nulls = on;
+SET LOCAL xmloption = content;
 SET LOCAL row_security = off; -- raise rather than filter
 SET LOCAL idle_in_transaction_session_timeout = 0;
 SET LOCAL jit = off;
@@ -32,7 +34,7 @@ LOCK penstock.sales_daily__lock IN EXCLUSIVE MODE;
 LOCK src.product, src.sale IN ACCESS SHARE MODE;
 
 -- step: open.
-SELECT * FROM penstock.open_request('sales_daily', '66543f79784345d4', 'full') \gset
+SELECT * FROM penstock.open_request('sales_daily', 'fd0e223078f5510c', 'full') \gset
 
 -- step: prepare.
 CALL penstock.discard_rebuild('sales_daily');
@@ -44,7 +46,7 @@ CREATE TABLE penstock.sales_daily__fresh (
   sales bigint,
   quantity bigint,
   net numeric
-);
+) WITH (fillfactor = 85);
 
 -- step: units. The pages of src.sale.
 SELECT pages AS units, rows FROM penstock.table_size('src.sale') \gset
@@ -77,7 +79,8 @@ SELECT part.day AS day,
        sum(sum_1)::bigint AS quantity,
        sum(CASE WHEN abs(class_2) < 'Infinity' THEN sum_2 ELSE class_2::numeric END) AS net
 FROM penstock.sales_daily__parts AS part
-GROUP BY part.day, part.store_id, part.category;
+GROUP BY part.day, part.store_id, part.category
+ORDER BY part.day, part.store_id, part.category;
 CALL penstock.stage_rebuild(:ROW_COUNT);
 CALL penstock.clear('penstock.sales_daily__state');
 -- Only a group that mixes NULLs, scales or infinities needs a state of its own.
@@ -111,6 +114,8 @@ SET LOCAL IntervalStyle = postgres;
 SET LOCAL extra_float_digits = 3;
 SET LOCAL bytea_output = hex;
 SET LOCAL standard_conforming_strings = on;
+SET LOCAL array_nulls = on;
+SET LOCAL xmloption = content;
 SET LOCAL row_security = off; -- raise rather than filter
 SET LOCAL idle_in_transaction_session_timeout = 0;
 SET LOCAL jit = off;
@@ -123,6 +128,11 @@ DO $do$
 BEGIN
   IF penstock.must_merge_rebuild('sales_daily') THEN
     PERFORM penstock.drop_outdated_indexes('mart.sales_daily', 'penstock.sales_daily__fresh');
+    IF NOT EXISTS (SELECT FROM penstock.swap_indexes('mart.sales_daily') i WHERE i.ours AND i.kind = 'UNIQUE INDEX') THEN
+      -- The old rows may repeat a key that is new.
+      DELETE FROM mart.sales_daily WHERE ctid = ANY (ARRAY(
+        SELECT unnest((array_agg(ctid))[2:]) FROM mart.sales_daily GROUP BY day, store_id, category HAVING count(*) > 1));
+    END IF;
     WITH stale AS (
       SELECT ctid, day, store_id, category, sales, quantity, net
       FROM mart.sales_daily
@@ -156,7 +166,7 @@ BEGIN
       RETURNING 1
     )
     UPDATE penstock.request
-    SET inserted = (SELECT count(*) FROM inserted), updated = (SELECT count(*) FROM updated), deleted = (SELECT count(*) FROM deleted)
+    SET inserted = (SELECT count(*) FROM inserted), updated = updated + (SELECT count(*) FROM updated), deleted = (SELECT count(*) FROM deleted)
     WHERE id = penstock.request_id();
     PERFORM penstock.add_missing_indexes('mart.sales_daily', 'penstock.sales_daily__fresh');
     DROP TABLE penstock.sales_daily__fresh;

@@ -21,6 +21,8 @@ SET LOCAL IntervalStyle = postgres;
 SET LOCAL extra_float_digits = 3;
 SET LOCAL bytea_output = hex;
 SET LOCAL standard_conforming_strings = on;
+SET LOCAL array_nulls = on;
+SET LOCAL xmloption = content;
 SET LOCAL row_security = off; -- raise rather than filter
 SET LOCAL idle_in_transaction_session_timeout = 0;
 SET LOCAL jit = off;
@@ -34,7 +36,7 @@ LOCK penstock.sales_fact__lock IN EXCLUSIVE MODE;
 LOCK src.product, src.sale, src.store IN ACCESS SHARE MODE;
 
 -- step: open. Rebuild if capture cannot be trusted; stop if nothing is pending.
-SELECT * FROM penstock.open_request('sales_fact', '600f9943adc185f5', 'delta') \gset
+SELECT * FROM penstock.open_request('sales_fact', 'c9c8c2f4c1665db3', 'delta') \gset
 \if :rebuild
   ROLLBACK;
   \ir full.sql
@@ -51,6 +53,7 @@ CALL penstock.clear(
   'penstock.sales_fact__sale_changes',
   'penstock.sales_fact__product_changes',
   'penstock.sales_fact__store_changes',
+  'penstock.sales_fact__reached',
   'penstock.sales_fact__units',
   'penstock.sales_fact__stage');
 
@@ -60,20 +63,20 @@ SELECT image.sale_id::bigint, image.sold_at::timestamp with time zone, image.sto
 FROM (
   SELECT sale_id, sold_at, store_id, product_id, customer_id, quantity, unit_price, discount, status, note, sum(sign) AS sign
   FROM (
-    SELECT unnest(sale_id) COLLATE "C" AS sale_id,
-           unnest(sold_at) COLLATE "C" AS sold_at,
-           unnest(store_id) COLLATE "C" AS store_id,
-           unnest(product_id) COLLATE "C" AS product_id,
-           unnest(customer_id) COLLATE "C" AS customer_id,
-           unnest(quantity) COLLATE "C" AS quantity,
-           unnest(unit_price) COLLATE "C" AS unit_price,
-           unnest(discount) COLLATE "C" AS discount,
-           unnest(status) COLLATE "C" AS status,
-           unnest(note) COLLATE "C" AS note,
-           sign
-    FROM penstock.src__sale__shadow
-    WHERE xid >= pg_snapshot_xmin(penstock.pointer('sales_fact'))
-      AND NOT pg_visible_in_snapshot(xid, (SELECT penstock.pointer('sales_fact')))
+    SELECT image.sale_id,
+           image.sold_at,
+           image.store_id,
+           image.product_id,
+           image.customer_id,
+           image.quantity,
+           image.unit_price,
+           image.discount,
+           image.status,
+           image.note,
+           image.sign
+    FROM penstock.src__sale__shadow AS shadow, unnest(shadow.batch) AS image
+    WHERE shadow.xid >= pg_snapshot_xmin(penstock.pointer('sales_fact'))
+      AND NOT pg_visible_in_snapshot(shadow.xid, (SELECT penstock.pointer('sales_fact')))
   ) AS logged
   GROUP BY sale_id, sold_at, store_id, product_id, customer_id, quantity, unit_price, discount, status, note
   HAVING sum(sign) <> 0
@@ -84,13 +87,13 @@ SELECT image.product_id::integer, image.category::text, image.unit_cost::numeric
 FROM (
   SELECT product_id, category, unit_cost, sum(sign) AS sign
   FROM (
-    SELECT unnest(product_id) COLLATE "C" AS product_id,
-           unnest(category) COLLATE "C" AS category,
-           unnest(unit_cost) COLLATE "C" AS unit_cost,
-           sign
-    FROM penstock.src__product__shadow
-    WHERE xid >= pg_snapshot_xmin(penstock.pointer('sales_fact'))
-      AND NOT pg_visible_in_snapshot(xid, (SELECT penstock.pointer('sales_fact')))
+    SELECT image.product_id,
+           image.category,
+           image.unit_cost,
+           image.sign
+    FROM penstock.src__product__shadow AS shadow, unnest(shadow.batch) AS image
+    WHERE shadow.xid >= pg_snapshot_xmin(penstock.pointer('sales_fact'))
+      AND NOT pg_visible_in_snapshot(shadow.xid, (SELECT penstock.pointer('sales_fact')))
   ) AS logged
   GROUP BY product_id, category, unit_cost
   HAVING sum(sign) <> 0
@@ -101,12 +104,12 @@ SELECT image.store_id::integer, image.region::text, sign(image.sign)
 FROM (
   SELECT store_id, region, sum(sign) AS sign
   FROM (
-    SELECT unnest(store_id) COLLATE "C" AS store_id,
-           unnest(region) COLLATE "C" AS region,
-           sign
-    FROM penstock.src__store__shadow
-    WHERE xid >= pg_snapshot_xmin(penstock.pointer('sales_fact'))
-      AND NOT pg_visible_in_snapshot(xid, (SELECT penstock.pointer('sales_fact')))
+    SELECT image.store_id,
+           image.region,
+           image.sign
+    FROM penstock.src__store__shadow AS shadow, unnest(shadow.batch) AS image
+    WHERE shadow.xid >= pg_snapshot_xmin(penstock.pointer('sales_fact'))
+      AND NOT pg_visible_in_snapshot(shadow.xid, (SELECT penstock.pointer('sales_fact')))
   ) AS logged
   GROUP BY store_id, region
   HAVING sum(sign) <> 0
@@ -114,32 +117,50 @@ FROM (
 ANALYZE (SKIP_LOCKED) penstock.sales_fact__store_changes;
 
 -- step: units. What those changes can affect.
+-- The unchanged rows of src.sale that other changes can affect.
+INSERT INTO penstock.sales_fact__reached
+SELECT *
+FROM (
+  SELECT DISTINCT ON (tableoid, ctid) sale_id, sold_at, store_id, product_id, customer_id, quantity, unit_price, discount, status, note
+  FROM (
+    SELECT s.tableoid, s.ctid, s.sale_id, s.sold_at, s.store_id, s.product_id, s.customer_id, s.quantity, s.unit_price, s.discount, s.status, s.note
+    FROM src.sale AS s
+    WHERE s.status <> 'void'
+      AND EXISTS (SELECT FROM penstock.sales_fact__product_changes AS p WHERE s.product_id = p.product_id)
+      AND EXISTS (SELECT FROM penstock.sales_fact__product_changes)
+    UNION ALL
+    SELECT s.tableoid, s.ctid, s.sale_id, s.sold_at, s.store_id, s.product_id, s.customer_id, s.quantity, s.unit_price, s.discount, s.status, s.note
+    FROM src.sale AS s
+    WHERE s.status <> 'void'
+      AND EXISTS (SELECT FROM penstock.sales_fact__store_changes AS t WHERE s.store_id = t.store_id)
+      AND EXISTS (SELECT FROM penstock.sales_fact__store_changes)
+  ) AS reached (tableoid, ctid, sale_id, sold_at, store_id, product_id, customer_id, quantity, unit_price, discount, status, note)
+) AS found
+WHERE NOT EXISTS (
+  SELECT
+  FROM (
+    SELECT sale_id, sold_at, store_id, product_id, customer_id, quantity, unit_price, discount, status, note
+    FROM penstock.sales_fact__sale_changes
+    WHERE sign > 0
+  ) AS image
+  WHERE image.sale_id = found.sale_id
+)
+LIMIT penstock.budget();
+CALL penstock.weigh('penstock.sales_fact__reached', :ROW_COUNT);
+
 INSERT INTO penstock.sales_fact__units
 SELECT *, row_number() OVER (ORDER BY sale_id) - 1
 FROM (
   SELECT DISTINCT *
   FROM (
-    SELECT s.sale_id
-    FROM penstock.sales_fact__sale_changes AS s
-    WHERE s.status <> 'void'
+    SELECT s.sale_id FROM penstock.sales_fact__sale_changes AS s WHERE s.status <> 'void'
     UNION ALL
     SELECT s.sale_id
-    FROM src.sale AS s
+    FROM (
+      SELECT sale_id, sold_at, store_id, product_id, customer_id, quantity, unit_price, discount, status, note
+      FROM penstock.sales_fact__reached
+    ) AS s
     WHERE s.status <> 'void'
-      AND EXISTS (
-      SELECT
-      FROM penstock.sales_fact__product_changes AS p
-      WHERE s.product_id = p.product_id
-    )
-    UNION ALL
-    SELECT s.sale_id
-    FROM src.sale AS s
-    WHERE s.status <> 'void'
-      AND EXISTS (
-      SELECT
-      FROM penstock.sales_fact__store_changes AS t
-      WHERE s.store_id = t.store_id
-    )
   ) AS touched (sale_id)
   LIMIT penstock.budget()
 ) AS unit;
@@ -164,15 +185,22 @@ SELECT s.sale_id,
        round(s.quantity * s.unit_price * (1 - s.discount), 2) AS net,
        s.quantity * p.unit_cost AS cost,
        s.note
-FROM src.sale s
+FROM (
+  SELECT sale_id, sold_at, store_id, product_id, customer_id, quantity, unit_price, discount, status, note
+  FROM penstock.sales_fact__reached
+  UNION ALL
+  SELECT sale_id, sold_at, store_id, product_id, customer_id, quantity, unit_price, discount, status, note
+  FROM penstock.sales_fact__sale_changes
+  WHERE sign > 0
+) s
 LEFT JOIN src.product p USING (product_id)
 LEFT JOIN src.store t USING (store_id)
 WHERE s.status <> 'void'
   AND s.sale_id IN (
-  SELECT sale_id
-  FROM penstock.sales_fact__units
-  WHERE unit >= penstock.first_unit() AND unit < penstock.end_unit()
-);
+    SELECT sale_id
+    FROM penstock.sales_fact__units
+    WHERE unit >= penstock.first_unit() AND unit < penstock.end_unit()
+  );
 CALL penstock.log_package(:ROW_COUNT);
 
 -- step: activate. Write the difference.
@@ -180,7 +208,7 @@ ANALYZE penstock.sales_fact__stage;
 WITH stale AS (
   SELECT ctid, sale_id, day, store_id, region, product_id, category, customer_id, quantity, net, cost, note
   FROM mart.sales_fact
-  WHERE sale_id IN (SELECT sale_id FROM penstock.sales_fact__units)
+  WHERE sale_id IN (SELECT DISTINCT sale_id FROM penstock.sales_fact__units ORDER BY 1)
 ), difference AS MATERIALIZED (
   SELECT old.ctid, new.ctid IS NOT NULL AS wanted, new.sale_id, new.day, new.store_id, new.region, new.product_id, new.category, new.customer_id, new.quantity, new.net, new.cost, new.note
   FROM stale AS old
@@ -209,12 +237,13 @@ WITH stale AS (
   RETURNING 1
 )
 UPDATE penstock.request
-SET inserted = (SELECT count(*) FROM inserted), updated = (SELECT count(*) FROM updated), deleted = (SELECT count(*) FROM deleted)
+SET inserted = (SELECT count(*) FROM inserted), updated = updated + (SELECT count(*) FROM updated), deleted = (SELECT count(*) FROM deleted)
 WHERE id = penstock.request_id();
 CALL penstock.clear(
   'penstock.sales_fact__sale_changes',
   'penstock.sales_fact__product_changes',
   'penstock.sales_fact__store_changes',
+  'penstock.sales_fact__reached',
   'penstock.sales_fact__units',
   'penstock.sales_fact__stage');
 

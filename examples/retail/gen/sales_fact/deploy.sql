@@ -9,7 +9,7 @@
 \encoding UTF8
 \ir ../penstock.sql
 
--- step: deploy.
+-- step: begin.
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SET LOCAL search_path = public, pg_temp;
 SET LOCAL TimeZone = 'UTC';
@@ -18,13 +18,17 @@ SET LOCAL IntervalStyle = postgres;
 SET LOCAL extra_float_digits = 3;
 SET LOCAL bytea_output = hex;
 SET LOCAL standard_conforming_strings = on;
+SET LOCAL array_nulls = on;
+SET LOCAL xmloption = content;
 SET LOCAL row_security = off; -- raise rather than filter
 SET LOCAL idle_in_transaction_session_timeout = 0;
 SET LOCAL jit = off;
+
+-- step: deploy.
 CALL penstock.assert_readable(ARRAY['src.product', 'src.sale', 'src.store']::text[]);
 DO $do$
 BEGIN
-  IF penstock.register_load('sales_fact', definition => '600f9943adc185f5',
+  IF penstock.register_load('sales_fact', definition => 'c9c8c2f4c1665db3',
     strategy => 'rows', target => 'mart.sales_fact', polled => '[]',
     work_tables => ARRAY[
       'penstock.sales_fact__lock',
@@ -32,6 +36,7 @@ BEGIN
       'penstock.sales_fact__sale_changes',
       'penstock.sales_fact__product_changes',
       'penstock.sales_fact__store_changes',
+      'penstock.sales_fact__reached',
       'penstock.sales_fact__units',
       'penstock.sales_fact__stage'])
   THEN
@@ -59,6 +64,18 @@ BEGIN
       region text,
       sign smallint
     ) WITH (autovacuum_enabled = off, toast.autovacuum_enabled = off);
+    CREATE UNLOGGED TABLE penstock.sales_fact__reached (
+      sale_id bigint,
+      sold_at timestamp with time zone,
+      store_id integer,
+      product_id integer,
+      customer_id integer,
+      quantity integer,
+      unit_price numeric(10,2),
+      discount numeric(4,2),
+      status text,
+      note text
+    ) WITH (autovacuum_enabled = off, toast.autovacuum_enabled = off);
     CREATE UNLOGGED TABLE penstock.sales_fact__units (
       sale_id bigint,
       unit bigint
@@ -76,6 +93,8 @@ BEGIN
       cost numeric,
       note text
     ) WITH (autovacuum_enabled = off, toast.autovacuum_enabled = off);
+    UPDATE penstock.load SET error_table = NULL, connection = NULL
+    WHERE name = 'sales_fact';
 
     -- What this load's SQL relies on. A request stops if any of it no longer holds.
     INSERT INTO penstock.assumption (load, kind, object, detail, value)
@@ -103,7 +122,9 @@ BEGIN
       ('not null', 'src.store', 'store_id', 'present')) assumed;
   END IF;
 
-  IF penstock.claim_target('sales_fact', 'mart', mark => 'Kept by Penstock for load sales_fact.') THEN
+  IF penstock.claim_target('sales_fact', 'mart', mark => 'Kept by Penstock for load sales_fact.',
+    indexes => ARRAY['sales_fact__key']::name[])
+  THEN
     CREATE TABLE mart.sales_fact (
       sale_id bigint,
       day date,
@@ -116,7 +137,8 @@ BEGIN
       net numeric,
       cost numeric,
       note text
-    );
+    ) WITH (fillfactor = 96);
+    ALTER TABLE mart.sales_fact REPLICA IDENTITY FULL;
     CREATE UNIQUE INDEX sales_fact__key ON mart.sales_fact (sale_id) NULLS NOT DISTINCT;
     COMMENT ON INDEX mart.sales_fact__key IS 'Built by Penstock.';
     COMMENT ON TABLE mart.sales_fact IS 'Kept by Penstock for load sales_fact.';
@@ -142,18 +164,24 @@ DECLARE
 BEGIN
   IF missing = 'nothing' THEN RETURN; END IF;
 
+  IF penstock.image_type(source) IS NULL THEN
+    IF penstock.shadow_table(source) IS NOT NULL THEN DROP TABLE penstock.src__sale__shadow; END IF; -- it lost its batches with the type
+    CREATE TYPE penstock.src__sale__shadow__capture AS (sign smallint); -- +1 for a new image of a row, -1 for an old one
+  END IF;
   IF penstock.shadow_table(source) IS NULL THEN
+    -- Each further column or constraint would slow every write.
     CREATE TABLE penstock.src__sale__shadow (
-      xid       xid8 NOT NULL DEFAULT pg_current_xact_id(),
-      rel       oid NOT NULL,      -- the table that holds the rows
-      sign      smallint NOT NULL, -- +1 new images, -1 old images, 0 truncated or unreadable
-      images    integer NOT NULL,  -- the length of each column's array
-      logged_at timestamptz NOT NULL DEFAULT clock_timestamp()
+      xid       xid8 DEFAULT pg_current_xact_id(),
+      logged_at timestamptz DEFAULT clock_timestamp(),
+      rel       oid,     -- the table that holds the rows
+      images    integer, -- the length of the batch; NULL for a gap: truncated or unreadable
+      batch     penstock.src__sale__shadow__capture[]
     ) WITH (vacuum_truncate = off, toast.vacuum_truncate = off); -- truncating would stall writers
     CREATE INDEX src__sale__shadow__xid ON penstock.src__sale__shadow (xid);
-    ALTER TABLE penstock.src__sale__shadow REPLICA IDENTITY FULL;
+    -- Images are read once and deleted, so compressing them does not pay.
+    ALTER TABLE penstock.src__sale__shadow ALTER batch SET STORAGE EXTERNAL, REPLICA IDENTITY FULL;
   END IF;
-  -- Add a text[] for each column that any consumer needs, and write the trigger function.
+  -- Give the images a field for each column that any consumer needs, and write the trigger function.
   PERFORM penstock.fit_capture(source);
   IF missing = 'columns' THEN RETURN; END IF;
 
@@ -195,18 +223,24 @@ DECLARE
 BEGIN
   IF missing = 'nothing' THEN RETURN; END IF;
 
+  IF penstock.image_type(source) IS NULL THEN
+    IF penstock.shadow_table(source) IS NOT NULL THEN DROP TABLE penstock.src__product__shadow; END IF; -- it lost its batches with the type
+    CREATE TYPE penstock.src__product__shadow__capture AS (sign smallint); -- +1 for a new image of a row, -1 for an old one
+  END IF;
   IF penstock.shadow_table(source) IS NULL THEN
+    -- Each further column or constraint would slow every write.
     CREATE TABLE penstock.src__product__shadow (
-      xid       xid8 NOT NULL DEFAULT pg_current_xact_id(),
-      rel       oid NOT NULL,      -- the table that holds the rows
-      sign      smallint NOT NULL, -- +1 new images, -1 old images, 0 truncated or unreadable
-      images    integer NOT NULL,  -- the length of each column's array
-      logged_at timestamptz NOT NULL DEFAULT clock_timestamp()
+      xid       xid8 DEFAULT pg_current_xact_id(),
+      logged_at timestamptz DEFAULT clock_timestamp(),
+      rel       oid,     -- the table that holds the rows
+      images    integer, -- the length of the batch; NULL for a gap: truncated or unreadable
+      batch     penstock.src__product__shadow__capture[]
     ) WITH (vacuum_truncate = off, toast.vacuum_truncate = off); -- truncating would stall writers
     CREATE INDEX src__product__shadow__xid ON penstock.src__product__shadow (xid);
-    ALTER TABLE penstock.src__product__shadow REPLICA IDENTITY FULL;
+    -- Images are read once and deleted, so compressing them does not pay.
+    ALTER TABLE penstock.src__product__shadow ALTER batch SET STORAGE EXTERNAL, REPLICA IDENTITY FULL;
   END IF;
-  -- Add a text[] for each column that any consumer needs, and write the trigger function.
+  -- Give the images a field for each column that any consumer needs, and write the trigger function.
   PERFORM penstock.fit_capture(source);
   IF missing = 'columns' THEN RETURN; END IF;
 
@@ -248,18 +282,24 @@ DECLARE
 BEGIN
   IF missing = 'nothing' THEN RETURN; END IF;
 
+  IF penstock.image_type(source) IS NULL THEN
+    IF penstock.shadow_table(source) IS NOT NULL THEN DROP TABLE penstock.src__store__shadow; END IF; -- it lost its batches with the type
+    CREATE TYPE penstock.src__store__shadow__capture AS (sign smallint); -- +1 for a new image of a row, -1 for an old one
+  END IF;
   IF penstock.shadow_table(source) IS NULL THEN
+    -- Each further column or constraint would slow every write.
     CREATE TABLE penstock.src__store__shadow (
-      xid       xid8 NOT NULL DEFAULT pg_current_xact_id(),
-      rel       oid NOT NULL,      -- the table that holds the rows
-      sign      smallint NOT NULL, -- +1 new images, -1 old images, 0 truncated or unreadable
-      images    integer NOT NULL,  -- the length of each column's array
-      logged_at timestamptz NOT NULL DEFAULT clock_timestamp()
+      xid       xid8 DEFAULT pg_current_xact_id(),
+      logged_at timestamptz DEFAULT clock_timestamp(),
+      rel       oid,     -- the table that holds the rows
+      images    integer, -- the length of the batch; NULL for a gap: truncated or unreadable
+      batch     penstock.src__store__shadow__capture[]
     ) WITH (vacuum_truncate = off, toast.vacuum_truncate = off); -- truncating would stall writers
     CREATE INDEX src__store__shadow__xid ON penstock.src__store__shadow (xid);
-    ALTER TABLE penstock.src__store__shadow REPLICA IDENTITY FULL;
+    -- Images are read once and deleted, so compressing them does not pay.
+    ALTER TABLE penstock.src__store__shadow ALTER batch SET STORAGE EXTERNAL, REPLICA IDENTITY FULL;
   END IF;
-  -- Add a text[] for each column that any consumer needs, and write the trigger function.
+  -- Give the images a field for each column that any consumer needs, and write the trigger function.
   PERFORM penstock.fit_capture(source);
   IF missing = 'columns' THEN RETURN; END IF;
 

@@ -8,7 +8,7 @@
 \encoding UTF8
 SELECT to_regclass('penstock.sales_fact__lock') IS NOT NULL AS deployed \gset
 \if :deployed
-  CALL penstock.assert_definition('sales_fact', '600f9943adc185f5');
+  CALL penstock.assert_definition('sales_fact', 'c9c8c2f4c1665db3');
 \endif
 \ir deploy.sql
 
@@ -21,6 +21,8 @@ SET LOCAL IntervalStyle = postgres;
 SET LOCAL extra_float_digits = 3;
 SET LOCAL bytea_output = hex;
 SET LOCAL standard_conforming_strings = on;
+SET LOCAL array_nulls = on;
+SET LOCAL xmloption = content;
 SET LOCAL row_security = off; -- raise rather than filter
 SET LOCAL idle_in_transaction_session_timeout = 0;
 SET LOCAL jit = off;
@@ -32,7 +34,7 @@ LOCK penstock.sales_fact__lock IN EXCLUSIVE MODE;
 LOCK src.product, src.sale, src.store IN ACCESS SHARE MODE;
 
 -- step: open.
-SELECT * FROM penstock.open_request('sales_fact', '600f9943adc185f5', 'full') \gset
+SELECT * FROM penstock.open_request('sales_fact', 'c9c8c2f4c1665db3', 'full') \gset
 
 -- step: prepare.
 CALL penstock.discard_rebuild('sales_fact');
@@ -48,7 +50,7 @@ CREATE TABLE penstock.sales_fact__fresh (
   net numeric,
   cost numeric,
   note text
-);
+) WITH (fillfactor = 96);
 
 -- step: units. The pages of src.sale.
 SELECT pages AS units, rows FROM penstock.table_size('src.sale') \gset
@@ -91,6 +93,8 @@ SET LOCAL IntervalStyle = postgres;
 SET LOCAL extra_float_digits = 3;
 SET LOCAL bytea_output = hex;
 SET LOCAL standard_conforming_strings = on;
+SET LOCAL array_nulls = on;
+SET LOCAL xmloption = content;
 SET LOCAL row_security = off; -- raise rather than filter
 SET LOCAL idle_in_transaction_session_timeout = 0;
 SET LOCAL jit = off;
@@ -103,6 +107,11 @@ DO $do$
 BEGIN
   IF penstock.must_merge_rebuild('sales_fact') THEN
     PERFORM penstock.drop_outdated_indexes('mart.sales_fact', 'penstock.sales_fact__fresh');
+    IF NOT EXISTS (SELECT FROM penstock.swap_indexes('mart.sales_fact') i WHERE i.ours AND i.kind = 'UNIQUE INDEX') THEN
+      -- The old rows may repeat a key that is new.
+      DELETE FROM mart.sales_fact WHERE ctid = ANY (ARRAY(
+        SELECT unnest((array_agg(ctid))[2:]) FROM mart.sales_fact GROUP BY sale_id HAVING count(*) > 1));
+    END IF;
     WITH stale AS (
       SELECT ctid, sale_id, day, store_id, region, product_id, category, customer_id, quantity, net, cost, note
       FROM mart.sales_fact
@@ -134,7 +143,7 @@ BEGIN
       RETURNING 1
     )
     UPDATE penstock.request
-    SET inserted = (SELECT count(*) FROM inserted), updated = (SELECT count(*) FROM updated), deleted = (SELECT count(*) FROM deleted)
+    SET inserted = (SELECT count(*) FROM inserted), updated = updated + (SELECT count(*) FROM updated), deleted = (SELECT count(*) FROM deleted)
     WHERE id = penstock.request_id();
     PERFORM penstock.add_missing_indexes('mart.sales_fact', 'penstock.sales_fact__fresh');
     DROP TABLE penstock.sales_fact__fresh;

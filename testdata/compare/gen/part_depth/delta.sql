@@ -35,7 +35,7 @@ LOCK penstock.part_depth__lock IN EXCLUSIVE MODE;
 LOCK public.part IN ACCESS SHARE MODE;
 
 -- step: open. Rebuild if capture cannot be trusted; stop if nothing is pending.
-SELECT * FROM penstock.open_request('part_depth', '6e8139e60e519162', 'delta') \gset
+SELECT * FROM penstock.open_request('part_depth', '39d67d637605f31e', 'delta') \gset
 \if :rebuild
   ROLLBACK;
   \ir full.sql

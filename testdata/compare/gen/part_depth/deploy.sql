@@ -28,7 +28,7 @@ SET LOCAL jit = off;
 CALL penstock.assert_readable(ARRAY['public.part']::text[]);
 DO $do$
 BEGIN
-  IF penstock.register_load('part_depth', definition => '6e8139e60e519162',
+  IF penstock.register_load('part_depth', definition => '39d67d637605f31e',
     strategy => 'compare', target => 'mart.part_depth', polled => '[]',
     work_tables => ARRAY[
       'penstock.part_depth__lock',
@@ -39,6 +39,8 @@ BEGIN
       part_id integer,
       depth integer
     ) WITH (autovacuum_enabled = off, toast.autovacuum_enabled = off);
+    UPDATE penstock.load SET error_table = NULL, connection = NULL
+    WHERE name = 'part_depth';
 
     -- What this load's SQL relies on. A request stops if any of it no longer holds.
     INSERT INTO penstock.assumption (load, kind, object, detail, value)

@@ -8,7 +8,7 @@
 \encoding UTF8
 SELECT to_regclass('penstock.part_depth__lock') IS NOT NULL AS deployed \gset
 \if :deployed
-  CALL penstock.assert_definition('part_depth', '6e8139e60e519162');
+  CALL penstock.assert_definition('part_depth', '39d67d637605f31e');
 \endif
 \ir deploy.sql
 
@@ -34,12 +34,17 @@ LOCK penstock.part_depth__lock IN EXCLUSIVE MODE;
 LOCK public.part IN ACCESS SHARE MODE;
 
 -- step: open.
-SELECT * FROM penstock.open_request('part_depth', '6e8139e60e519162', 'full') \gset
+SELECT * FROM penstock.open_request('part_depth', '39d67d637605f31e', 'full') \gset
 
 -- step: prepare.
 CALL penstock.discard_rebuild('part_depth');
+CREATE TABLE penstock.part_depth__fresh (
+  part_id integer,
+  depth integer
+) WITH (fillfactor = 96);
 
 -- step: package. Compute all rows at once.
+DROP TABLE penstock.part_depth__fresh; -- only CREATE TABLE AS gets a parallel plan
 CREATE TABLE penstock.part_depth__fresh WITH (fillfactor = 96) AS
 WITH RECURSIVE tree AS (
   SELECT part_id, 0 AS depth FROM part WHERE parent_id IS NULL

@@ -36,7 +36,7 @@ LOCK penstock.sensor_range__lock IN EXCLUSIVE MODE;
 LOCK public.reading IN ACCESS SHARE MODE;
 
 -- step: open. Rebuild if capture cannot be trusted; stop if nothing is pending.
-SELECT * FROM penstock.open_request('sensor_range', 'dfe7ce44b6f0c8e7', 'delta') \gset
+SELECT * FROM penstock.open_request('sensor_range', 'cf067108ea2bb957', 'delta') \gset
 \if :rebuild
   ROLLBACK;
   \ir full.sql

@@ -28,7 +28,7 @@ SET LOCAL jit = off;
 CALL penstock.assert_readable(ARRAY['public.reading']::text[]);
 DO $do$
 BEGIN
-  IF penstock.register_load('sensor_range', definition => 'dfe7ce44b6f0c8e7',
+  IF penstock.register_load('sensor_range', definition => 'cf067108ea2bb957',
     strategy => 'groups', target => 'mart.sensor_range', polled => '[]',
     work_tables => ARRAY[
       'penstock.sensor_range__lock',
@@ -51,6 +51,8 @@ BEGIN
       lowest real,
       highest real
     ) WITH (autovacuum_enabled = off, toast.autovacuum_enabled = off);
+    UPDATE penstock.load SET error_table = NULL, connection = NULL
+    WHERE name = 'sensor_range';
 
     -- What this load's SQL relies on. A request stops if any of it no longer holds.
     INSERT INTO penstock.assumption (load, kind, object, detail, value)

@@ -8,7 +8,7 @@
 \encoding UTF8
 SELECT to_regclass('penstock.sensor_range__lock') IS NOT NULL AS deployed \gset
 \if :deployed
-  CALL penstock.assert_definition('sensor_range', 'dfe7ce44b6f0c8e7');
+  CALL penstock.assert_definition('sensor_range', 'cf067108ea2bb957');
 \endif
 \ir deploy.sql
 
@@ -34,12 +34,18 @@ LOCK penstock.sensor_range__lock IN EXCLUSIVE MODE;
 LOCK public.reading IN ACCESS SHARE MODE;
 
 -- step: open.
-SELECT * FROM penstock.open_request('sensor_range', 'dfe7ce44b6f0c8e7', 'full') \gset
+SELECT * FROM penstock.open_request('sensor_range', 'cf067108ea2bb957', 'full') \gset
 
 -- step: prepare.
 CALL penstock.discard_rebuild('sensor_range');
+CREATE TABLE penstock.sensor_range__fresh (
+  sensor integer,
+  lowest real,
+  highest real
+) WITH (fillfactor = 85);
 
 -- step: package. Compute all rows at once.
+DROP TABLE penstock.sensor_range__fresh; -- only CREATE TABLE AS gets a parallel plan
 CREATE TABLE penstock.sensor_range__fresh WITH (fillfactor = 85) AS
 SELECT sensor, min(celsius) AS lowest, max(celsius) AS highest
 FROM reading

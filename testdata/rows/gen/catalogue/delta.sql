@@ -36,7 +36,7 @@ LOCK penstock.catalogue__lock IN EXCLUSIVE MODE;
 LOCK public.author, public.book IN ACCESS SHARE MODE;
 
 -- step: open. Rebuild if capture cannot be trusted; stop if nothing is pending.
-SELECT * FROM penstock.open_request('catalogue', '895abc45fd6065fb', 'delta') \gset
+SELECT * FROM penstock.open_request('catalogue', '1fb5d4cefde6a695', 'delta') \gset
 \if :rebuild
   ROLLBACK;
   \ir full.sql
@@ -103,6 +103,7 @@ FROM (
     FROM public.book AS b
     WHERE b.in_print
       AND EXISTS (SELECT FROM penstock.catalogue__author_changes AS a WHERE b.author_id = a.author_id)
+      AND EXISTS (SELECT FROM penstock.catalogue__author_changes)
   ) AS reached (tableoid, ctid, book_id, author_id, title, in_print)
 ) AS found
 WHERE NOT EXISTS (

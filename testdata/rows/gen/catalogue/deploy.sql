@@ -28,7 +28,7 @@ SET LOCAL jit = off;
 CALL penstock.assert_readable(ARRAY['public.author', 'public.book']::text[]);
 DO $do$
 BEGIN
-  IF penstock.register_load('catalogue', definition => '895abc45fd6065fb',
+  IF penstock.register_load('catalogue', definition => '1fb5d4cefde6a695',
     strategy => 'rows', target => 'mart.catalogue', polled => '[]',
     work_tables => ARRAY[
       'penstock.catalogue__lock',
@@ -66,6 +66,8 @@ BEGIN
       title text,
       author text
     ) WITH (autovacuum_enabled = off, toast.autovacuum_enabled = off);
+    UPDATE penstock.load SET error_table = NULL, connection = NULL
+    WHERE name = 'catalogue';
 
     -- What this load's SQL relies on. A request stops if any of it no longer holds.
     INSERT INTO penstock.assumption (load, kind, object, detail, value)

@@ -8,7 +8,7 @@
 \encoding UTF8
 SELECT to_regclass('penstock.catalogue__lock') IS NOT NULL AS deployed \gset
 \if :deployed
-  CALL penstock.assert_definition('catalogue', '895abc45fd6065fb');
+  CALL penstock.assert_definition('catalogue', '1fb5d4cefde6a695');
 \endif
 \ir deploy.sql
 
@@ -34,7 +34,7 @@ LOCK penstock.catalogue__lock IN EXCLUSIVE MODE;
 LOCK public.author, public.book IN ACCESS SHARE MODE;
 
 -- step: open.
-SELECT * FROM penstock.open_request('catalogue', '895abc45fd6065fb', 'full') \gset
+SELECT * FROM penstock.open_request('catalogue', '1fb5d4cefde6a695', 'full') \gset
 
 -- step: prepare.
 CALL penstock.discard_rebuild('catalogue');

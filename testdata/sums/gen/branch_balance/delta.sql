@@ -36,7 +36,7 @@ LOCK penstock.branch_balance__lock IN EXCLUSIVE MODE;
 LOCK public.account, public.posting IN ACCESS SHARE MODE;
 
 -- step: open. Rebuild if capture cannot be trusted; stop if nothing is pending.
-SELECT * FROM penstock.open_request('branch_balance', 'b06307093933a69b', 'delta') \gset
+SELECT * FROM penstock.open_request('branch_balance', 'e9bce0326ed552d4', 'delta') \gset
 \if :rebuild
   ROLLBACK;
   \ir full.sql
@@ -105,6 +105,7 @@ FROM (
       SELECT p.tableoid, p.ctid, p.account_id, p.amount
       FROM public.posting AS p
       WHERE EXISTS (SELECT FROM penstock.branch_balance__account_changes AS a WHERE p.account_id = a.account_id)
+        AND EXISTS (SELECT FROM penstock.branch_balance__account_changes)
     ) AS reached (tableoid, ctid, account_id, amount)
   ) AS found
 ) AS found
@@ -126,7 +127,7 @@ SELECT penstock.over_budget(0) AS rebuild \gset
 
 -- step: package. Subtract what the affected rows gave before, and add what they give now.
 INSERT INTO penstock.branch_balance__parts
-SELECT branch, coalesce(scale(sum_1)::real, sum_1::real), sum(sign), sum(sum_1::numeric * sign)
+SELECT branch, coalesce(scale(sum_1)::real, sum_1::real), sum(sign), sum(sum_1::numeric * sign)::numeric
 FROM (
   SELECT a.branch,
          p.amount,
@@ -176,7 +177,7 @@ FROM (
   OFFSET 0 -- so that each value is computed once
 ) AS measured (branch, sum_1, sign)
 GROUP BY 1, 2
-HAVING sum(sign) <> 0 OR sum(sum_1::numeric * sign) <> 0
+HAVING sum(sign) <> 0 OR sum(sum_1::numeric * sign)::numeric <> 0
 ORDER BY branch;
 CALL penstock.log_package(:ROW_COUNT);
 

@@ -28,7 +28,7 @@ SET LOCAL jit = off;
 CALL penstock.assert_readable(ARRAY['public.account', 'public.posting']::text[]);
 DO $do$
 BEGIN
-  IF penstock.register_load('branch_balance', definition => 'b06307093933a69b',
+  IF penstock.register_load('branch_balance', definition => 'e9bce0326ed552d4',
     strategy => 'sums', target => 'mart.branch_balance', polled => '[]',
     work_tables => ARRAY[
       'penstock.branch_balance__lock',
@@ -79,6 +79,8 @@ BEGIN
       postings bigint,
       balance numeric
     ) WITH (autovacuum_enabled = off, toast.autovacuum_enabled = off);
+    UPDATE penstock.load SET error_table = NULL, connection = NULL
+    WHERE name = 'branch_balance';
 
     -- What this load's SQL relies on. A request stops if any of it no longer holds.
     INSERT INTO penstock.assumption (load, kind, object, detail, value)

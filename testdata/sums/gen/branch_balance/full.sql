@@ -8,7 +8,7 @@
 \encoding UTF8
 SELECT to_regclass('penstock.branch_balance__lock') IS NOT NULL AS deployed \gset
 \if :deployed
-  CALL penstock.assert_definition('branch_balance', 'b06307093933a69b');
+  CALL penstock.assert_definition('branch_balance', 'e9bce0326ed552d4');
 \endif
 \ir deploy.sql
 
@@ -34,7 +34,7 @@ LOCK penstock.branch_balance__lock IN EXCLUSIVE MODE;
 LOCK public.account, public.posting IN ACCESS SHARE MODE;
 
 -- step: open.
-SELECT * FROM penstock.open_request('branch_balance', 'b06307093933a69b', 'full') \gset
+SELECT * FROM penstock.open_request('branch_balance', 'e9bce0326ed552d4', 'full') \gset
 
 -- step: prepare.
 CALL penstock.discard_rebuild('branch_balance');
