@@ -18,7 +18,7 @@ func TestRowsAreChosenByNameOrPattern(t *testing.T) {
 	for _, r := range rows {
 		names = append(names, r.name)
 	}
-	if diff := cmp.Diff([]string{"fact-full", "fact-100", "daily-full"}, names); err != nil || diff != "" {
+	if diff := cmp.Diff([]string{"fact-full", "fact-100", "daily-full", "routine-full"}, names); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
 	if _, err := chooseRows([]string{"fact-full", "fcat"}); err == nil || !strings.Contains(err.Error(), "fcat") {
