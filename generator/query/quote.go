@@ -3,11 +3,14 @@ package query
 import (
 	"regexp"
 	"strings"
+	"sync"
 
 	pg "github.com/pganalyze/pg_query_go/v5"
 )
 
 var (
+	// idents keeps Ident's answers, each of which costs a call into the scanner.
+	idents    sync.Map
 	plainName = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
 	// Keywords that servers newer than the parser's grammar restrict.
 	newerKeyword = regexp.MustCompile(`^(json(_(exists|query|scalar|serialize|table|value))?|merge_action)$`)
@@ -15,13 +18,18 @@ var (
 
 // Ident quotes a name where SQL needs it.
 func Ident(name string) string {
+	if known, found := idents.Load(name); found {
+		return known.(string)
+	}
+	quoted := `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
 	if plainName.MatchString(name) && !newerKeyword.MatchString(name) {
 		scanned, err := pg.Scan(name)
 		if err == nil && scanned.GetTokens()[0].GetKeywordKind() <= pg.KeywordKind_UNRESERVED_KEYWORD {
-			return name
+			quoted = name
 		}
 	}
-	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+	idents.Store(name, quoted)
+	return quoted
 }
 
 // Literal quotes a string, whatever standard_conforming_strings is.

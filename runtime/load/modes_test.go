@@ -143,7 +143,7 @@ func TestNoDataSkipsWhatIsPending(t *testing.T) {
 	}
 	p.Expect(t, load.Full, load.Options{Full: true})
 	p.AssertValue(t, "SELECT bool_or(skipped) FROM penstock.load", "false")
-	p.Stops(t, load.Options{Mode: "9"}, "cannot take mode no_data; it can take script_sync")
+	p.Stops(t, load.Options{Mode: "9"}, "cannot take mode no_data, because its strategy is sums; it can take script_sync")
 }
 
 func TestNoDataWithoutPointerLeavesChangesPending(t *testing.T) {
