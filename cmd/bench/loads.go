@@ -53,7 +53,7 @@ func fullLoad(load string) preparation {
 			}
 			return inTurns(number,
 				func() (timing, error) { return p.timeRebuild(ctx) },
-				func() (timing, error) { return p.timeLoad(ctx, p.penstock(ctx, "run", "--full")) })
+				func() (timing, error) { return p.timeFullLoad(ctx) })
 		}, err
 	}
 }

@@ -94,6 +94,14 @@ func (p *project) timeLoad(ctx context.Context, cmd *exec.Cmd) (timing, error) {
 	return took, p.check(ctx)
 }
 
+// timeFullLoad times a deploy and a first load. As for the baseline, dropping the old table is not counted.
+func (p *project) timeFullLoad(ctx context.Context) (timing, error) {
+	if _, err := output(p.penstock(ctx, "remove", "--drop-targets")); err != nil {
+		return timing{}, err
+	}
+	return p.timeLoad(ctx, p.penstock(ctx, "run"))
+}
+
 // timeRebuild times the baseline. Dropping its table is not counted.
 func (p *project) timeRebuild(ctx context.Context) (timing, error) {
 	took, err := p.bench.timeCommand(ctx, p.script(ctx, fmt.Sprintf(

@@ -66,7 +66,7 @@ func endRoutine(pause time.Duration) preparation {
 		return func(ctx context.Context, number int) (round, error) {
 			return inTurns(number,
 				func() (timing, error) { return p.timeCopy(ctx, selected) },
-				func() (timing, error) { return p.timeLoad(ctx, p.penstock(ctx, "run", "--full")) })
+				func() (timing, error) { return p.timeFullLoad(ctx) })
 		}, p.catchUp(ctx)
 	}
 }

@@ -34,7 +34,7 @@ func (b *planner) assume() {
 			}
 		}
 	}
-	for _, signature := range b.facts.Immutable {
+	for _, signature := range slices.Concat(b.facts.Immutable, b.checkFunctions) {
 		b.Assumptions = append(b.Assumptions, Assumption{"function", signature, "", "IMMUTABLE"})
 	}
 	if b.deriver != nil {

@@ -74,6 +74,9 @@ func (b *planner) condition(check project.Check, rows query.Name) (string, error
 	case len(facts.Unstable) > 0:
 		return "", &query.Error{Message: facts.Unstable[0].What + " can change while the row does not"}
 	}
+	if b.Connection == "" {
+		b.checkFunctions = append(b.checkFunctions, facts.Immutable...)
+	}
 	return condition, nil
 }
 

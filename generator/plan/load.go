@@ -114,6 +114,8 @@ type Poll struct {
 	Table, Target query.Name `json:"-"`
 	// Key names the source's key, and Outputs the same columns in the target.
 	Key, Outputs []string `json:"-"`
+	// Errors, if set, is the table of the keys that are held out of the target.
+	Errors string `json:"-"`
 }
 
 // Assumption is a row of penstock.assumption.

@@ -28,6 +28,8 @@ type planner struct {
 	key, group []int
 	routines   []routine
 	checks     []Check
+	// checkFunctions lists the user's functions that the checks call.
+	checkFunctions []string
 	// poll is set where a source has no triggers.
 	poll   *Poll
 	faults diag.List

@@ -36,6 +36,9 @@ func (b *planner) chooseStrategy() {
 	} else if len(polled) > 1 {
 		obstacle = fmt.Errorf("%s and %s have no triggers, and only a driving table can do without", polled[0].Name, polled[1].Name)
 	}
+	if obstacle == nil && b.Connection != "" && b.poll != nil && b.poll.Method == string(project.Scan) {
+		obstacle = errors.New("a scan finds deleted rows by the target's keys, which are in another database")
+	}
 	asserted := b.definition.Strategy
 	if asserted.Value == manifest.Compare {
 		obstacle = errors.New("its settings ask for that")
@@ -65,7 +68,7 @@ func (b *planner) toDerive(model *query.Model, polled *query.Table) derive.Load 
 	case b.group != nil:
 		load.NotSums = "it has a semantic group"
 	}
-	if b.routines == nil {
+	if !b.isExpert() && !slices.ContainsFunc(b.key, func(out int) bool { return out >= len(load.Columns) || !load.Columns[out].Comparable }) {
 		load.Key = b.key
 	}
 	return load
@@ -94,6 +97,9 @@ func (b *planner) deriveDelta(model *query.Model, polled []*query.Table) error {
 	delta, err := deriver.Delta(func(key, outputs []string) []string {
 		var sql string
 		b.poll.Key, b.poll.Outputs = key, outputs
+		if b.definition.Hold && b.Connection == "" && len(b.checks)+len(b.routines) > 0 {
+			b.poll.Errors = b.workTable("errors").String()
+		}
 		sql, unrendered = templates.Render("poll."+b.poll.Method, b.poll)
 		return []string{sql}
 	})

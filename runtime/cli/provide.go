@@ -103,8 +103,11 @@ func (s *Session) removeFromSources(ctx context.Context, pool *pgxpool.Pool, nam
 		if err != nil {
 			return err
 		}
-		there, err := monitor.Deployed(ctx, source)
-		if err == nil && slices.Contains(there, l.Name) {
+		// A load with a target there is that database's own.
+		there, err := monitor.Status(ctx, source, nil)
+		if slices.ContainsFunc(there, func(half monitor.Load) bool {
+			return half.Name == l.Name && strings.HasPrefix(half.Target, "penstock.")
+		}) {
 			_, err = load.Remove(ctx, source, []string{l.Name}, false)
 		}
 		if err != nil {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"fmt"
 	"math"
 	"strconv"
 
@@ -24,6 +25,8 @@ var (
 )
 
 const (
+	// A fetch is held whole, and its rows may be far larger than those before.
+	fetchRows  = 1000
 	fetchBytes = 4 << 20
 	slabBytes  = 256 << 10
 	slabValues = 16 << 10
@@ -118,9 +121,27 @@ func (s *session) read(ctx context.Context, selection string, l limit, ranked bo
 				return err
 			}
 		}
-		c.full, asked = nil, max(1, min(defaultLimit.rows, 10*asked, got*fetchBytes/size))
+		c.full, asked = nil, max(1, min(fetchRows, 10*asked, got*fetchBytes/size))
 	}
 	return s.exec(ctx, "CLOSE package")
+}
+
+// firstUserType is the least id that differs between databases.
+const firstUserType = 16384
+
+// checkTypes refuses rows that are not of the types of a table's first columns.
+// COPY would take the bytes of one type for another's.
+func (s *session) checkTypes(ctx context.Context, table string, fields []pgconn.FieldDescription) error {
+	wanted, err := s.conn.Conn().PgConn().Prepare(ctx, "", "TABLE "+table, nil)
+	if err != nil {
+		return err
+	}
+	for i, field := range fields {
+		if i >= len(wanted.Fields) || min(field.DataTypeOID, firstUserType) != min(wanted.Fields[i].DataTypeOID, firstUserType) {
+			return fmt.Errorf("column %s is not of the type that it was generated with; run `penstock generate`, then `penstock deploy`", field.Name)
+		}
+	}
+	return nil
 }
 
 // copyInto writes rows whose values are in the binary format of the table's columns.

@@ -123,3 +123,12 @@ func TestFaultsInRoutinesAndChecksHaveAPlace(t *testing.T) {
 		}
 	}
 }
+
+func TestAHeldRowOfAScannedSourceIsReleasedWhenDeleted(t *testing.T) {
+	p := generated(t, shopSetup+"UPDATE sale SET quantity = -1 WHERE id = 7", shopFiles("capture: scan\nchecks: {positive: quantity >= 0}\non_error: hold", "rows"))
+	p.DB.As(p.DB.AdminURL).Exec(t, "CREATE PUBLICATION everything FOR ALL TABLES")
+	p.Run(t, plainly)
+	assertStack(t, p, true, `"id": 7`)
+	p.Change(t, "DELETE FROM sale WHERE id = 7")
+	assertStack(t, p, true)
+}

@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"runtime"
 	"slices"
 	"time"
 
@@ -26,11 +27,12 @@ import (
 	"github.com/penstock-sql/penstock/runtime/script"
 )
 
-const (
-	defaultWorkers = 4
-	// loadKey holds, in a connection's custom data, the load that is using it.
-	loadKey = "penstock.load"
-)
+// loadKey holds, in a connection's custom data, the load that is using it.
+const loadKey = "penstock.load"
+
+// defaultWorkers takes this machine's cores for the server's, within bounds that
+// suit a server elsewhere. Workers beyond the cores only slow each other.
+var defaultWorkers = max(2, min(4, runtime.NumCPU()))
 
 // Project is an opened gen/ folder.
 type Project struct {

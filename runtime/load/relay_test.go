@@ -176,3 +176,17 @@ func TestSyncDebugWritesNothing(t *testing.T) {
 	p.AssertValue(t, "SELECT count(*) FROM penstock.request", "3")
 	p.AssertValue(t, "SELECT note FROM mart.scored WHERE id = 1", "N1")
 }
+
+func TestARelayRefusesAColumnOfAnotherType(t *testing.T) {
+	p := generated(t, shopSetup+"CREATE FUNCTION half(int) RETURNS bigint IMMUTABLE RETURN $1 / 2", files{"loads/halves.sql": "SELECT id, half(quantity) FROM sale"})
+	p.DB.Exec(t, "DROP FUNCTION half; CREATE FUNCTION half(int) RETURNS float8 IMMUTABLE RETURN $1 / 2.0")
+	p.Fails(t, load.Options{Mode: "sync"}, "column half is not of the type")
+}
+
+func TestAValueThatItsColumnRefusesNamesItsRow(t *testing.T) {
+	p := generated(t, shopSetup, files{"loads/coded.sql": sales, "loads/coded.yaml": "routine: {writes: {code: varchar(4)}}"})
+	p.Fails(t, load.Options{Routines: routine.Steps{"Coded": byGroup(func(group []cells) error {
+		group[0]["code"] = group[0]["note"]
+		return nil
+	})}}, "key (id)=(1000), column code: value too long")
+}

@@ -49,6 +49,12 @@ func (r *runner) deploySource(ctx context.Context, main *session, load *manifest
 	if main.variables["identity"] == source.variables["identity"] {
 		return fmt.Errorf("connection %s is the main database; remove the load's setting source", load.Connection)
 	}
+	if err := source.query(ctx, "SELECT EXISTS (SELECT FROM penstock.load WHERE name = $1 AND NOT starts_with(target, 'penstock.')) AS taken", load.Name); err != nil {
+		return err
+	}
+	if source.is("taken") {
+		return fmt.Errorf("connection %s has a load of its own named %s; rename this one", load.Connection, load.Name)
+	}
 	return r.runScript(ctx, source, load.Path(manifest.Deploy), "begin", "source_deploy", "capture")
 }
 

@@ -148,3 +148,29 @@ func TestM1M2ValuesSurviveTheRelay(t *testing.T) {
 	r.erp.DB.Exec(t, "UPDATE odd SET id = id + 10")
 	r.expect(t, load.Delta, "", false)
 }
+
+func TestASourceThatForgotThePointerIsRebuilt(t *testing.T) {
+	r := newRemote(t, shopSetup, "SELECT", shopFiles("", "rows"))
+	r.expect(t, load.Full, "", false)
+	// The source goes back to before the second request, as after a failover.
+	r.erp.DB.Exec(t, "CREATE TABLE earlier AS SELECT pointer, remote FROM penstock.load; CREATE TABLE sales AS TABLE sale;"+trade)
+	r.expect(t, load.Delta, "", false)
+	r.erp.DB.Exec(t, `DELETE FROM sale; INSERT INTO sale TABLE sales; DELETE FROM penstock.public__sale__shadow;
+		UPDATE penstock.load SET (pointer, remote) = (TABLE earlier)`)
+	r.expect(t, load.Full, "", false)
+}
+
+func TestAScanOfAnotherDatabaseCompares(t *testing.T) {
+	r := newRemote(t, shopSetup, "SELECT", files{"loads/copy.sql": "SELECT * FROM sale", "loads/copy.yaml": "capture: scan\nstrategy: compare"})
+	if err := r.Generate(t, files{"loads/copy.yaml": "source: erp\ncapture: scan\nstrategy: rows"}); err == nil || !strings.Contains(err.Error(), "another database") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestASourcesOwnLoadIsLeftAlone(t *testing.T) {
+	r := newRemote(t, shopSetup, "SELECT", shopFiles("", "rows"))
+	own := projecttest.New(t, r.erp.DB, shopFiles("", "rows"))
+	own.Expect(t, load.Full, plainly)
+	r.Fails(t, r.options, "has a load of its own named rows")
+	own.Change(t, trade)
+}

@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/penstock-sql/penstock/runtime/manifest"
@@ -15,6 +18,16 @@ import (
 
 // write runs the load's routines on a chunk, and copies out what they pass on or reject.
 func (j *job) write(ctx context.Context, s *session, rows *chunk, table, rejectedTable string) (written int, err error) {
+	// The rejected rows have the SELECT's columns.
+	selected := table
+	if j.load.Routines != nil {
+		selected = rejectedTable
+	}
+	if rows.Number == 1 {
+		if err := s.checkTypes(ctx, selected, rows.fields); err != nil {
+			return 0, err
+		}
+	}
 	in := rows.Batch
 	in.Load, in.Columns = j.Name, j.load.Selected
 	for _, step := range j.load.Routines {
@@ -41,7 +54,32 @@ func (j *job) write(ctx context.Context, s *session, rows *chunk, table, rejecte
 		}
 		in.Rows, in.Groups = out.Rows, regroup(in.Groups, out.From)
 	}
-	return len(in.Rows), s.copyInto(ctx, table, in.Rows)
+	err = s.copyInto(ctx, table, in.Rows)
+	if refusal, refused := errors.AsType[*pgconn.PgError](err); refused && j.load.Routines != nil && copyLine.MatchString(refusal.Where) {
+		return 0, j.refusedValue(refusal, rows, in)
+	}
+	return len(in.Rows), err
+}
+
+var copyLine = regexp.MustCompile(`COPY .*, line (\d+)(, column .*)?`)
+
+// refusedValue names the row for which a routine set a value that its column does not take.
+func (j *job) refusedValue(refusal *pgconn.PgError, rows *chunk, out routine.Batch) error {
+	where := copyLine.FindStringSubmatch(refusal.Where)
+	place := fmt.Sprintf("load %s, package %d", j.Name, rows.Number)
+	if line, _ := strconv.Atoi(where[1]); line >= 1 && line <= len(out.Rows) {
+		// keyOf takes a row of the SELECT's columns.
+		columns, selected := j.load.Routines[len(j.load.Routines)-1].Columns, make([][]byte, len(j.load.Selected))
+		for i, name := range j.load.Selected {
+			if at := slices.Index(columns, name); at >= 0 && slices.Contains(j.load.Fixed, name) {
+				selected[i] = out.Rows[line-1][at]
+			}
+		}
+		if j.load.Fixed != nil {
+			place += ", " + j.keyOf(rows, selected)
+		}
+	}
+	return fmt.Errorf("a routine set a value that PostgreSQL refuses, in %s%s: %s", place, where[2], refusal.Message)
 }
 
 func withReasons(in routine.Batch, rejections []routine.Rejection) (rows [][][]byte) {

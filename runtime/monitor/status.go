@@ -143,7 +143,7 @@ func deployedLoads(ctx context.Context, tx pgx.Tx) ([]Load, error) {
 func (l *Load) AddSource(ctx context.Context, source *pgxpool.Pool) error {
 	loads, err := Status(ctx, source, nil)
 	for _, there := range loads {
-		if there.Name == l.Name && l.State == Uncaptured {
+		if there.Name == l.Name && (l.State == Uncaptured || l.State == Skipped) {
 			l.Sources, l.Pending, l.Polled, l.RebuildReason = there.Sources, there.Pending, there.Polled, there.RebuildReason
 			l.State = l.state(l.Definition)
 		}
