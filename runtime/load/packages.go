@@ -11,7 +11,7 @@ const (
 	// A range below leastRows does not repay its own plan and hash tables.
 	leastRows = 100_000
 	// With several ranges each, workers finish at about the same time.
-	rangesPerWorker = 3
+	rangesPerWorker = 5
 )
 
 // queue hands out a request's units in count ranges of a size. A range is one
