@@ -134,7 +134,7 @@ INSERT INTO penstock.migration VALUES (1);
 END $migration$;
 
 DO $functions$ BEGIN
-IF obj_description('penstock.migration'::regclass, 'pg_class') = '446630665c8111a5' THEN RETURN; END IF;
+IF obj_description('penstock.migration'::regclass, 'pg_class') = '7b9777061b12c296' THEN RETURN; END IF;
 
 -- Raises unless the caller can capture these columns of a source.
 CREATE OR REPLACE FUNCTION penstock.assert_capturable(source text, columns name[]) RETURNS void
@@ -1009,7 +1009,7 @@ BEGIN
   INSERT INTO penstock.load AS l (name, definition, strategy, target, polled, work_tables) VALUES ($1, $2, $3, $4, $5, $6)
   ON CONFLICT (name) DO UPDATE
   SET definition = $2, strategy = $3, target = $4, polled = $5, work_tables = $6, deployed_at = now(),
-      fingerprint = NULL, staged_by = NULL, skipped = false,
+      fingerprint = NULL, staged_by = NULL, remote = NULL, skipped = false,
       target_table = CASE WHEN l.target = $4 THEN l.target_table END;
   RETURN true;
 END $$;
@@ -1463,36 +1463,39 @@ END $$;
 
 -- These run in the database of a load's connection. The pointer that counts is
 -- the one in the main database, which commits with the target; this one trails it.
+-- Here penstock.load.remote lists the tokens of the pointers that can still be
+-- honoured: the one last followed, and those handed over since.
 
 -- Ends the source's part of a request, and returns what the main database must keep.
 CREATE OR REPLACE FUNCTION penstock.hand_over() RETURNS jsonb
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-  DELETE FROM penstock.request WHERE id = penstock.request_id()
-  RETURNING jsonb_build_object('pointer', snapshot::text, 'fingerprint', fingerprint, 'watermark', watermark)
+  WITH r AS (DELETE FROM penstock.request WHERE id = penstock.request_id() RETURNING *, gen_random_uuid() AS token)
+  UPDATE penstock.load l SET remote = coalesce(l.remote, '[]') || to_jsonb(token) FROM r WHERE l.name = r.load
+  RETURNING jsonb_build_object('token', token, 'pointer', r.snapshot::text, 'fingerprint', r.fingerprint, 'watermark', r.watermark)
 $$;
 
--- Takes on what the main database has kept, and returns whether that is news. A
--- pointer older than this one may lack changes that are purged, as after the main
--- database was restored; the next request is then a full one.
+-- Takes on what the main database has kept, and returns whether that is news. An
+-- unknown token means that one database went back in time, or that changes were
+-- purged meanwhile; the next request is then a full one.
 CREATE OR REPLACE FUNCTION penstock.follow(load text, kept jsonb, skipped boolean) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   l CONSTANT penstock.load := penstock.deployed(load);
-  theirs CONSTANT pg_snapshot := kept ->> 'pointer';
-  ours CONSTANT pg_snapshot := CASE WHEN pg_snapshot_xmax(l.pointer) <= pg_snapshot_xmax(pg_current_snapshot()) THEN l.pointer END;
+  place CONSTANT bigint := n FROM jsonb_array_elements(l.remote) WITH ORDINALITY issued (token, n) WHERE token = kept -> 'token';
   next penstock.load := l;
 BEGIN
-  IF theirs IS NULL OR pg_snapshot_xmax(theirs) < pg_snapshot_xmax(ours)
-     OR EXISTS (SELECT FROM pg_snapshot_xip(theirs) open WHERE pg_visible_in_snapshot(open, ours)) THEN
+  IF place IS NULL THEN
     next.fingerprint := NULL;
   ELSE
-    next.pointer := theirs;
+    next.remote := jsonb_agg(token ORDER BY n) FROM jsonb_array_elements(l.remote) WITH ORDINALITY issued (token, n) WHERE n >= place;
+    next.pointer := kept ->> 'pointer';
     next.fingerprint := kept ->> 'fingerprint' || penstock.target_fingerprint(l);
     next.watermark := kept ->> 'watermark';
   END IF;
   next.skipped := skipped;
   IF next::text IS NOT DISTINCT FROM l::text THEN RETURN false; END IF;
-  UPDATE penstock.load SET pointer = next.pointer, fingerprint = next.fingerprint, watermark = next.watermark, skipped = next.skipped
+  UPDATE penstock.load
+  SET pointer = next.pointer, fingerprint = next.fingerprint, watermark = next.watermark, skipped = next.skipped, remote = next.remote
   WHERE name = $1;
   RETURN true;
 END $$;
@@ -2227,7 +2230,7 @@ BEGIN
 END
 $$;
 
-COMMENT ON TABLE penstock.migration IS '446630665c8111a5';
+COMMENT ON TABLE penstock.migration IS '7b9777061b12c296';
 END $functions$;
 
 COMMIT;

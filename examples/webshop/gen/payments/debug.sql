@@ -11,6 +11,7 @@ DO $$ BEGIN RAISE 'this load has a Go routine, so psql cannot run it; use pensto
 -- step: begin.
 BEGIN ISOLATION LEVEL REPEATABLE READ;
 SET LOCAL search_path = public, pg_temp;
+SET LOCAL client_encoding = 'UTF8';
 SET LOCAL TimeZone = 'UTC';
 SET LOCAL DateStyle = 'ISO, MDY';
 SET LOCAL IntervalStyle = postgres;

@@ -16,6 +16,7 @@ SELECT to_regclass('penstock.reviews__lock') IS NOT NULL AS deployed \gset
 -- step: begin.
 BEGIN ISOLATION LEVEL REPEATABLE READ;
 SET LOCAL search_path = public, pg_temp;
+SET LOCAL client_encoding = 'UTF8';
 SET LOCAL TimeZone = 'UTC';
 SET LOCAL DateStyle = 'ISO, MDY';
 SET LOCAL IntervalStyle = postgres;
@@ -62,6 +63,7 @@ CALL penstock.log_package(:ROW_COUNT);
 
 -- step: combine. Complete the fresh table.
 CALL penstock.stage_rebuild();
+ALTER TABLE penstock.reviews__fresh REPLICA IDENTITY FULL;
 -- Stack the rows that were rejected or fail a check.
 DELETE FROM penstock.reviews__errors;
 INSERT INTO penstock.reviews__errors
@@ -83,6 +85,7 @@ COMMIT;
 -- step: resume.
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SET LOCAL search_path = public, pg_temp;
+SET LOCAL client_encoding = 'UTF8';
 SET LOCAL TimeZone = 'UTC';
 SET LOCAL DateStyle = 'ISO, MDY';
 SET LOCAL IntervalStyle = postgres;

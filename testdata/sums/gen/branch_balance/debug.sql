@@ -10,6 +10,7 @@
 -- step: begin.
 BEGIN ISOLATION LEVEL REPEATABLE READ;
 SET LOCAL search_path = public, pg_temp;
+SET LOCAL client_encoding = 'UTF8';
 SET LOCAL TimeZone = 'UTC';
 SET LOCAL DateStyle = 'ISO, MDY';
 SET LOCAL IntervalStyle = postgres;

@@ -15,6 +15,7 @@ SELECT to_regclass('penstock.branch_balance__lock') IS NOT NULL AS deployed \gse
 -- step: begin.
 BEGIN ISOLATION LEVEL REPEATABLE READ;
 SET LOCAL search_path = public, pg_temp;
+SET LOCAL client_encoding = 'UTF8';
 SET LOCAL TimeZone = 'UTC';
 SET LOCAL DateStyle = 'ISO, MDY';
 SET LOCAL IntervalStyle = postgres;
@@ -98,6 +99,7 @@ COMMIT;
 -- step: resume.
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SET LOCAL search_path = public, pg_temp;
+SET LOCAL client_encoding = 'UTF8';
 SET LOCAL TimeZone = 'UTC';
 SET LOCAL DateStyle = 'ISO, MDY';
 SET LOCAL IntervalStyle = postgres;
