@@ -30,6 +30,7 @@ type Result struct {
 	Files map[string]string
 	// Loads are in dependency order.
 	Loads []Report
+	Jobs  []JobReport
 	// GoLoads describes those that have routines.
 	GoLoads []gocode.Load
 }
@@ -41,6 +42,12 @@ type Report struct {
 	Warnings []string `json:"warnings"`
 }
 
+// JobReport is what generate says of a job.
+type JobReport struct {
+	manifest.Job
+	Warnings []string `json:"warnings"`
+}
+
 // Connect opens a connection, which the caller closes.
 type Connect func(context.Context) (*pgx.Conn, error)
 
@@ -48,7 +55,7 @@ type Connect func(context.Context) (*pgx.Conn, error)
 // if there is no schema.sql. Faults in the definitions come as one diag.List.
 func Generate(ctx context.Context, dir string, connect Connect) (_ *Result, err error) {
 	p, faults := project.Read(dir)
-	if len(p.Loads) == 0 {
+	if len(p.Loads)+len(p.Jobs) == 0 {
 		return nil, faults.Err()
 	}
 	c := &compiler{project: p, faults: faults, statements: map[string]*query.Statement{}, plans: map[string]*plan.Load{}}
@@ -62,14 +69,17 @@ func Generate(ctx context.Context, dir string, connect Connect) (_ *Result, err 
 		return nil, err
 	}
 
-	result := &Result{Loads: []Report{}}
+	result := &Result{Loads: []Report{}, Jobs: []JobReport{}}
 	for _, load := range c.ordered {
 		result.Loads = append(result.Loads, Report{load.Load, load.Advice, load.Warnings})
 		if load.Go != nil {
 			result.GoLoads = append(result.GoLoads, *load.Go)
 		}
 	}
-	result.Files, err = emit.Files(p, c.ordered)
+	for _, job := range c.jobs {
+		result.Jobs = append(result.Jobs, JobReport{job.Job, append([]string{}, job.Warnings...)})
+	}
+	result.Files, err = emit.Files(p, c.ordered, c.jobs)
 	return result, err
 }
 
@@ -80,6 +90,7 @@ type compiler struct {
 	// plans holds nil for a load that has a fault, or reads one that has.
 	plans   map[string]*plan.Load
 	ordered []*plan.Load
+	jobs    []*plan.Job
 	// path holds the loads being planned, each waiting for the next.
 	path   []string
 	faults diag.List
@@ -102,11 +113,34 @@ func (c *compiler) planAll(ctx context.Context) error {
 			return err
 		}
 	}
+	for _, job := range c.project.Jobs {
+		if err := c.planJob(ctx, job); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
-func (c *compiler) inSession(ctx context.Context, load *project.Load, work func(*catalog.Session) error) error {
-	conn, err := c.databases.get(ctx, load.Source.Value)
+func (c *compiler) planJob(ctx context.Context, job *project.Job) error {
+	connection := ""
+	if job.Migration != nil {
+		connection = job.Migration.From.Value
+	}
+	err := c.inSession(ctx, connection, func(session *catalog.Session) error {
+		planned, err := plan.PlanJob(c.project, job, session)
+		c.jobs = append(c.jobs, planned)
+		return err
+	})
+	if faults, located := errors.AsType[diag.List](err); located {
+		c.faults = append(c.faults, faults...)
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", job.Path, err)
+	}
+	return nil
+}
+
+func (c *compiler) inSession(ctx context.Context, connection string, work func(*catalog.Session) error) error {
+	conn, err := c.databases.get(ctx, connection)
 	if fault := new(diag.Error); errors.As(err, &fault) {
 		c.faults = append(c.faults, fault)
 	}
@@ -138,7 +172,7 @@ func (c *compiler) plan(ctx context.Context, load *project.Load) (planned *plan.
 	if ready, err := c.planNeeds(ctx, load, named); !ready {
 		return nil, err
 	}
-	err = c.inSession(ctx, load, func(session *catalog.Session) (err error) {
+	err = c.inSession(ctx, load.Source.Value, func(session *catalog.Session) (err error) {
 		if err = c.declare(session, named); err == nil {
 			planned, err = plan.Plan(c.project, load, c.statements[load.Name], session)
 		}

@@ -99,7 +99,7 @@ func TestGolden(t *testing.T) {
 				db.Exec(t, statement)
 				runAll(manifest.Delta)
 			}
-			p.AssertValue(t, "SELECT count(*) - count(DISTINCT load) FROM penstock.request WHERE kind = 'full'", "0")
+			p.DB.AssertValue(t, "SELECT count(*) - count(DISTINCT load) FROM penstock.request WHERE kind = 'full'", "0")
 			runAll(manifest.Verify)
 			runAll(manifest.Full)
 		})

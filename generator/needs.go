@@ -26,7 +26,7 @@ func (c *compiler) namedTargets(ctx context.Context, load *project.Load) (needs 
 	if load.Source.Value != "" {
 		return nil, nil
 	}
-	err = c.inSession(ctx, load, func(session *catalog.Session) error {
+	err = c.inSession(ctx, "", func(session *catalog.Session) error {
 		for _, mention := range c.statements[load.Name].Mentions() {
 			schemas := []string{mention.Name.Schema}
 			if mention.Name.Schema == "" {

@@ -31,7 +31,7 @@ type bench struct {
 }
 
 func startBench(ctx context.Context, o options) (_ *bench, err error) {
-	b := &bench{options: o, templates: map[int]string{}}
+	b := &bench{options: o, templates: map[int]string{0: "template0"}}
 	if b.Penstock, err = exec.LookPath(o.Penstock); err != nil {
 		return nil, fmt.Errorf("%w; run `make build`", err)
 	}
@@ -87,7 +87,7 @@ func (b *bench) measure(ctx context.Context, r row, log io.Writer) (rounds []rou
 	return rounds, nil
 }
 
-// newDatabase returns a fresh copy of the retailer's data.
+// newDatabase returns a fresh copy of the retailer's data, or an empty database for no sales.
 func (b *bench) newDatabase(ctx context.Context, sales int) (*database, error) {
 	template, err := b.template(ctx, sales)
 	if err != nil {
@@ -120,11 +120,7 @@ func (b *bench) template(ctx context.Context, sales int) (string, error) {
 
 func (b *bench) dropDatabases(ctx context.Context) (err error) {
 	for _, db := range b.databases {
-		if db.conn != nil {
-			db.conn.Close(ctx)
-		}
-		_, failure := b.admin.Exec(ctx, "DROP DATABASE "+db.name+" WITH (FORCE)")
-		err = errors.Join(err, failure)
+		err = errors.Join(err, db.drop(ctx))
 	}
 	b.databases = nil
 	return err

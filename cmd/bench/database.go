@@ -47,19 +47,29 @@ func output(cmd *exec.Cmd) ([]byte, error) {
 	return stdout.Bytes(), nil
 }
 
-// checkEqual compares a table with a SELECT by their counts and the sums of their
-// rows' 64-bit hashes, which takes a fraction of the time of EXCEPT ALL.
+// summarize gives a SELECT's count and the sum of its rows' 64-bit hashes.
+// Comparing those takes a fraction of the time of EXCEPT ALL.
+func summarize(ctx context.Context, conn *pgx.Conn, selectSQL string) (summary string, err error) {
+	err = conn.QueryRow(ctx, "SELECT count(*) || ' rows, checksum ' || coalesce(sum(hashtextextended(r::text, 0)), 0) FROM ("+selectSQL+"\n) r").Scan(&summary)
+	return summary, err
+}
+
 func checkEqual(ctx context.Context, conn *pgx.Conn, table, selectSQL string) error {
-	const summary = "SELECT count(*) || ' rows, checksum ' || coalesce(sum(hashtextextended(r::text, 0)), 0) FROM (%s\n) r"
-	var got, want string
-	if err := conn.QueryRow(ctx, fmt.Sprintf(summary, "TABLE "+table)).Scan(&got); err != nil {
+	got, err := summarize(ctx, conn, "TABLE "+table)
+	if err != nil {
 		return err
 	}
-	if err := conn.QueryRow(ctx, fmt.Sprintf(summary, selectSQL)).Scan(&want); err != nil {
-		return err
+	want, err := summarize(ctx, conn, selectSQL)
+	if err == nil && got != want {
+		err = fmt.Errorf("%s has %s, but its SELECT has %s", table, got, want)
 	}
-	if got != want {
-		return fmt.Errorf("%s has %s, but its SELECT has %s", table, got, want)
+	return err
+}
+
+func (db *database) drop(ctx context.Context) error {
+	if db.conn != nil {
+		db.conn.Close(ctx)
 	}
-	return nil
+	_, err := db.bench.admin.Exec(ctx, "DROP DATABASE IF EXISTS "+db.name+" WITH (FORCE)")
+	return err
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -33,16 +34,23 @@ func definition(load string) string {
 	return read(retail.Files, "loads/"+load+".sql")
 }
 
-func (db *database) newProject(ctx context.Context, load, selectSQL string) (_ *project, err error) {
-	p := &project{database: db, load: load, selectSQL: strings.TrimRight(selectSQL, ";\n")}
-	if p.dir, err = os.MkdirTemp(db.bench.dir, load); err != nil {
-		return nil, err
+func (db *database) newProject(ctx context.Context, load, selectSQL string) (*project, error) {
+	p, err := db.projectOf(ctx, map[string]string{"loads/" + load + ".sql": selectSQL})
+	p.load, p.selectSQL = load, strings.TrimRight(selectSQL, ";\n")
+	return p, err
+}
+
+// projectOf writes files, by slash path, and generates them.
+func (db *database) projectOf(ctx context.Context, files map[string]string) (p *project, err error) {
+	p = &project{database: db}
+	if p.dir, err = os.MkdirTemp(db.bench.dir, "project"); err != nil {
+		return p, err
 	}
-	if err := os.Mkdir(filepath.Join(p.dir, "loads"), 0o700); err != nil {
-		return nil, err
-	}
-	if err := os.WriteFile(filepath.Join(p.dir, "loads", load+".sql"), []byte(selectSQL), 0o600); err != nil {
-		return nil, err
+	for path, text := range files {
+		path = filepath.Join(p.dir, path)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
+			return p, err
+		}
 	}
 	return p, p.generate(ctx)
 }

@@ -50,7 +50,11 @@ func allRows() (rows []row) {
 		row{"routine-slow", "The same, pausing 200 ms a package, for its memory", 0, 0, endRoutine(200 * time.Millisecond)},
 		row{"capture-bulk", "Capture: time added to a bulk insert", 2, 4, bulkInsert(false)},
 		row{"capture-single", "Capture: single-row transactions a second", 0.8, 1.1, singleRowTransactions},
-		row{"capture-partitioned", "Capture: time added on a partitioned source", 1, 2, bulkInsert(true)})
+		row{"capture-partitioned", "Capture: time added on a partitioned source", 1, 2, bulkInsert(true)},
+		row{"migrate-init", "Migration, initial load", 1.4, 2, migration(initialLoad)},
+		row{"migrate-downtime", "Migration, downtime after a 1% change", 8, 20, migration(downtime)},
+		row{"migrate-final", "The whole of final, with the checksums before the downtime", 0, 0, migration(wholeFinal)},
+		row{"rewrite-80pct", "Rewrite that deletes 80%", 1.5, 3, rewriteMost})
 }
 
 func chooseRows(patterns []string) ([]row, error) {

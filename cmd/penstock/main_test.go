@@ -56,7 +56,7 @@ func goSettings(t *testing.T) (settings map[string]string) {
 }
 
 // TestScripts runs each file of testdata with a database of its own, which
-// PENSTOCK_DATABASE_URL names. Scripts have these further commands:
+// PENSTOCK_DATABASE_URL names, and a second at OTHER_URL. Scripts have these further commands:
 //
 //	sql STATEMENTS     run them, as the database's owner
 //	await CONDITION    wait until a boolean expression holds
@@ -76,6 +76,7 @@ func TestScripts(t *testing.T) {
 		t.Run(filepath.Base(script), func(t *testing.T) {
 			db := pgtest.New(t)
 			guest, guestURL := db.NewRole(t)
+			other := pgtest.New(t)
 			testscript.Run(t, testscript.Params{
 				Files: []string{script},
 				Setup: func(env *testscript.Env) error {
@@ -88,6 +89,7 @@ func TestScripts(t *testing.T) {
 					env.Setenv("GUEST", guest)
 					env.Setenv("GUEST_URL", guestURL)
 					env.Setenv("DATABASE", db.Name)
+					env.Setenv("OTHER_URL", other.URL)
 					// A socket's path must be short, and within reach of the server's account.
 					env.Setenv("TMPDIR", os.TempDir())
 					return nil

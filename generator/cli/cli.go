@@ -12,8 +12,8 @@ import (
 
 type commands struct {
 	Init     initCommand     `cmd:"" help:"Start a project."`
-	Pull     pullCommand     `cmd:"" help:"Write schema.sql from a live database."`
-	Generate generateCommand `cmd:"" help:"Compile loads/ into gen/."`
+	Pull     pullCommand     `cmd:"" help:"Write schema.sql from a live database, and the same for each connection."`
+	Generate generateCommand `cmd:"" help:"Compile loads/ and jobs/ into gen/."`
 }
 
 // Main runs the whole penstock command, and returns its exit status.

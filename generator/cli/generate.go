@@ -12,6 +12,7 @@ import (
 	"github.com/penstock-sql/penstock/generator/output"
 	"github.com/penstock-sql/penstock/runtime/cli"
 	"github.com/penstock-sql/penstock/runtime/localpg"
+	"github.com/penstock-sql/penstock/runtime/manifest"
 )
 
 type generateCommand struct {
@@ -48,6 +49,7 @@ func (c *generateCommand) Run(ctx context.Context, s *cli.Session) error {
 		}
 	}
 	s.Report("loads", result.Loads)
+	s.Report("jobs", result.Jobs)
 	s.Report("changes", changes)
 	s.Report("files", cli.Listed(setup.paths()))
 	if !c.Check {
@@ -55,6 +57,7 @@ func (c *generateCommand) Run(ctx context.Context, s *cli.Session) error {
 			return err
 		}
 		printLoads(s, result.Loads)
+		printJobs(s, result.Jobs)
 		if err := setup.apply(ctx, s); err != nil {
 			return err
 		}
@@ -107,6 +110,22 @@ func printLoads(s *cli.Session, loads []generator.Report) {
 			s.Printf("  advice: %s", advice)
 		}
 		for _, warning := range load.Warnings {
+			s.Printf("  warning: %s", warning)
+		}
+	}
+}
+
+func printJobs(s *cli.Session, jobs []generator.JobReport) {
+	for _, job := range jobs {
+		if job.Kind == manifest.Migration {
+			s.Printf("%s: migration of %s from %s", job.Name, cli.Count(len(job.Tables), "table"), job.From)
+			for _, table := range job.Tables {
+				s.Printf("  %s: delta mode %s, because %s", table.Name, table.Mode, table.Reason)
+			}
+		} else {
+			s.Printf("%s: %s of %s", job.Name, job.Kind, job.Tables[0].Name)
+		}
+		for _, warning := range job.Warnings {
 			s.Printf("  warning: %s", warning)
 		}
 	}

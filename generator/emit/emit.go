@@ -3,6 +3,7 @@ package emit
 
 import (
 	"encoding/json"
+	"errors"
 	"strings"
 
 	"github.com/penstock-sql/penstock/generator/plan"
@@ -13,8 +14,8 @@ import (
 )
 
 // Files returns the content of gen/ by slash path. loads are in dependency order.
-func Files(p *project.Project, loads []*plan.Load) (map[string]string, error) {
-	files := map[string]string{manifest.InstallFile: schema.Install()}
+func Files(p *project.Project, loads []*plan.Load, jobs []*plan.Job) (files map[string]string, err error) {
+	files = map[string]string{manifest.InstallFile: schema.Install()}
 	index := manifest.Manifest{
 		Format: manifest.Format, Workers: p.Workers, Functions: schema.Version(),
 		Loads: []manifest.Load{}, Inputs: p.Inputs, Files: map[string]string{},
@@ -22,17 +23,28 @@ func Files(p *project.Project, loads []*plan.Load) (map[string]string, error) {
 	for _, load := range loads {
 		index.Loads = append(index.Loads, load.Load)
 		for _, script := range []manifest.Script{manifest.Deploy, manifest.Full, manifest.Delta, manifest.Verify, manifest.Debug} {
-			text, err := templates.Render(string(script)+".tmpl", load)
-			if err != nil {
-				return nil, err
+			err = errors.Join(err, add(files, load.Load.Path(script), string(script), load))
+		}
+	}
+	for _, job := range jobs {
+		index.Jobs = append(index.Jobs, job.Job)
+		err = errors.Join(err, add(files, job.Job.Path(), string(job.Kind)+".sql", job))
+		if job.Migration != nil {
+			for _, table := range job.Migration.Tables {
+				err = errors.Join(err, add(files, table.Script, "migration_table.sql", table))
 			}
-			files[load.Load.Path(script)] = strings.TrimSpace(text) + "\n"
 		}
 	}
 	for path, text := range files {
 		index.Files[path] = manifest.Hash(manifest.Clean([]byte(text)))
 	}
-	encoded, err := json.MarshalIndent(index, "", "  ")
+	encoded, unencoded := json.MarshalIndent(index, "", "  ")
 	files[manifest.FileName] = string(encoded) + "\n"
-	return files, err
+	return files, errors.Join(err, unencoded)
+}
+
+func add[Data any](files map[string]string, path, template string, data Data) error {
+	text, err := templates.Render(template+".tmpl", data)
+	files[path] = strings.TrimSpace(text) + "\n"
+	return err
 }

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path"
 	"regexp"
-	"slices"
 
 	"github.com/penstock-sql/penstock/runtime/manifest"
 )
@@ -23,7 +22,6 @@ func leftovers(gen string, files map[string]string) ([]Change, error) {
 		// A manifest that a merge has broken lists nothing, and is about to be replaced.
 		_ = json.Unmarshal([]byte(text), &old)
 	}
-	scripts := []manifest.Script{manifest.Deploy, manifest.Full, manifest.Delta, manifest.Verify, manifest.Debug}
 	changes := []Change{}
 	err := fs.WalkDir(os.DirFS(gen), ".", func(name string, entry fs.DirEntry, err error) error {
 		if name == "." && errors.Is(err, fs.ErrNotExist) {
@@ -33,7 +31,7 @@ func leftovers(gen string, files map[string]string) ([]Change, error) {
 			return err
 		}
 		_, listed := old.Files[name]
-		if !listed && !slices.Contains(scripts, manifest.Script(path.Base(name))) && path.Ext(name) != ".go" {
+		if !listed && path.Ext(name) != ".sql" && path.Ext(name) != ".go" {
 			return nil
 		}
 		text, err := read(gen, name)

@@ -3,7 +3,6 @@ package plan
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/penstock-sql/penstock/generator/derive"
 	"github.com/penstock-sql/penstock/generator/project"
@@ -31,8 +30,6 @@ var errorColumns = []query.Column{
 	{Name: "penstock_reason", Type: "text"}, {Name: "penstock_row", Type: "jsonb"}, {Name: "penstock_request", Type: "bigint"},
 }
 
-// resolveChecks has PostgreSQL accept each check. One that read a table or the
-// clock could change its mind about a row that no delta revisits.
 func (b *planner) resolveChecks() error {
 	if len(b.definition.Checks) == 0 {
 		return nil
@@ -54,25 +51,10 @@ func (b *planner) resolveChecks() error {
 }
 
 func (b *planner) condition(check project.Check, rows query.Name) (string, error) {
-	statement, fault := query.Parse("SELECT " + check.Condition.Value)
-	if fault == nil {
-		statement, fault = statement.Tidy()
-	}
-	if fault != nil {
-		return "", fault
-	}
-	condition := strings.TrimSpace(strings.TrimPrefix(statement.Probe(), "SELECT"))
-	if statement, fault = query.Parse("SELECT FROM " + rows.String() + " AS checked WHERE (" + condition + ") IS FALSE"); fault != nil {
-		return "", fault
-	}
-	facts, err := b.session.Probe(statement)
-	switch {
-	case err != nil:
+	condition, facts, err := rowCondition(b.session, check.Condition.Value, rows.String()+" AS checked",
+		&query.Error{Message: "a check cannot read a table", Hint: "join it in the SELECT, so that its changes are captured"})
+	if err != nil {
 		return "", err
-	case len(statement.Mentions()) > 1:
-		return "", &query.Error{Message: "a check cannot read a table", Hint: "join it in the SELECT, so that its changes are captured"}
-	case len(facts.Unstable) > 0:
-		return "", &query.Error{Message: facts.Unstable[0].What + " can change while the row does not"}
 	}
 	if b.Connection == "" {
 		b.checkFunctions = append(b.checkFunctions, facts.Immutable...)

@@ -40,18 +40,28 @@ func (b *planner) planSources() {
 	for _, changes := range b.Delta.Changes {
 		netting := Netting{Changes: changes, Load: b.Name, Names: namesOf(changes.Columns)}
 		netting.Shadow = b.capture(changes.Source, netting.Names)
-		netting.ShadowColumns = slices.Clone(netting.Names)
-		for i, name := range netting.Names {
-			if shadowsOwn.MatchString(name) {
-				netting.ShadowColumns[i] += "_"
-			}
-		}
+		netting.ShadowColumns = imageFields(netting.Names)
 		b.Nettings = append(b.Nettings, netting)
 	}
 }
 
 func (b *planner) capture(table *query.Table, columns []string) (shadow string) {
-	shadow = templates.ObjectName(table.Name.Schema, table.Name.Table, "shadow")
+	shadow = shadowOf(table.Name)
 	b.Captures = append(b.Captures, Capture{b.Name, table.Name.String(), shadow, columns, table.Tree})
 	return shadow
+}
+
+func shadowOf(source query.Name) string {
+	return templates.ObjectName(source.Schema, source.Table, "shadow")
+}
+
+// imageFields returns the fields of an image that hold these columns.
+func imageFields(columns []string) []string {
+	fields := slices.Clone(columns)
+	for i, name := range columns {
+		if shadowsOwn.MatchString(name) {
+			fields[i] += "_"
+		}
+	}
+	return fields
 }

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -13,10 +14,10 @@ import (
 
 var (
 	// A connection's name is also part of a file's name and of a variable's.
-	connectionName   = regexp.MustCompile(`^[a-z][a-z0-9_]{0,62}$`)
-	connectionSchema = regexp.MustCompile(`^schema\.([a-z0-9_]+)\.sql$`)
-	secret           = regexp.MustCompile(`(?i)://.*@|password`)
-	variable         = regexp.MustCompile(`\$\{(\w+)\}`)
+	connectionName = regexp.MustCompile(`^[a-z][a-z0-9_]{0,62}$`)
+	connectionFile = regexp.MustCompile(`^(?:schema\.([a-z0-9_]+)\.sql|sizes\.([a-z0-9_]+)\.json)$`)
+	secret         = regexp.MustCompile(`(?i)://.*@|password`)
+	variable       = regexp.MustCompile(`\$\{(\w+)\}`)
 )
 
 // Connection is a database besides the main one.
@@ -25,6 +26,13 @@ type Connection struct {
 	address string
 	// SchemaFile is nil without schema.NAME.sql.
 	SchemaFile *diag.File
+	// Sizes holds the bytes of each table, by its name in SQL. It is nil without sizes.NAME.json.
+	Sizes map[string]int64
+}
+
+// ConnectionPaths returns the files in which pull describes a connection.
+func ConnectionPaths(name string) (schema, sizes string) {
+	return "schema." + name + ".sql", "sizes." + name + ".json"
 }
 
 // Address returns the connection's URL with each ${VARIABLE} filled in.
@@ -65,10 +73,14 @@ func hideAddresses(file *diag.File, faults diag.List) {
 	}
 }
 
-func (r *reader) addConnectionSchema(project *Project, found definition, file *diag.File) {
-	name := connectionSchema.FindStringSubmatch(strings.ToLower(found.path))[1]
-	if connection := project.Connections[name]; connection != nil {
+func (r *reader) addConnectionFile(project *Project, found definition, file *diag.File) {
+	match := connectionFile.FindStringSubmatch(strings.ToLower(found.path))
+	switch connection := project.Connections[match[1]+match[2]]; {
+	case connection == nil || file == nil:
+	case found.role == otherSchema:
 		connection.SchemaFile = file
+	case json.Unmarshal([]byte(file.Text), &connection.Sizes) != nil:
+		r.refuse(diag.Start(file.Path), "expected a JSON object of each table's bytes").WithHint("run `penstock pull`")
 	}
 }
 
@@ -93,4 +105,20 @@ func Addresses(dir string) func(name string) (string, error) {
 		}
 		return "", fmt.Errorf("penstock.yaml has no connection named %s", name)
 	}
+}
+
+// ReadConnections names the connections that loads and jobs read, each with whether a migration does.
+func (p *Project) ReadConnections() map[string]bool {
+	read := map[string]bool{}
+	for _, load := range p.Loads {
+		if load.Source.Value != "" {
+			read[load.Source.Value] = false
+		}
+	}
+	for _, job := range p.Jobs {
+		if job.Migration != nil {
+			read[job.Migration.From.Value] = true
+		}
+	}
+	return read
 }

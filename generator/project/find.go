@@ -23,6 +23,7 @@ const (
 	projectSettings role = iota
 	sourceSchema
 	otherSchema
+	tableSizes
 	loadQuery
 	loadSettings
 	job
@@ -75,12 +76,19 @@ func (r *reader) find(dir string) []definition {
 			found = append(found, r.loadFiles(files)...)
 		case "jobs":
 			files, _ := r.walk(file, 0)
-			for _, file := range files {
+			for _, file := range r.loadFiles(files) {
+				if file.role == loadQuery {
+					r.refuse(diag.Start(file.path), "a job is a YAML file").WithHint("move a SELECT to loads/")
+					continue
+				}
 				file.role = job
 				found = append(found, file)
 			}
 		default:
-			if file.role = otherSchema; connectionSchema.MatchString(strings.ToLower(file.path)) {
+			if match := connectionFile.FindStringSubmatch(strings.ToLower(file.path)); match != nil {
+				if file.role = otherSchema; match[1] == "" {
+					file.role = tableSizes
+				}
 				found = append(found, file)
 			}
 		}
@@ -88,7 +96,7 @@ func (r *reader) find(dir string) []definition {
 	return found
 }
 
-// loadFiles picks the definitions from the files under loads/, which may hold notes too.
+// loadFiles picks the definitions from the files under loads/ or jobs/, which may hold notes too.
 func (r *reader) loadFiles(files []definition) []definition {
 	var found []definition
 	for _, file := range files {

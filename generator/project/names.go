@@ -68,21 +68,26 @@ var namePart = regexp.MustCompile(`^\s*(?:"((?:[^"\x00]|"")+)"|((?:[A-Za-z_]|[^\
 
 // sqlName reads a dotted name as PostgreSQL would, or returns nil.
 func (r *reader) sqlName(v *value, what string, maxParts int) []string {
+	return r.nameParts(v, what, maxParts, namePart, func(quoted, bare string) string { return quoted + bare })
+}
+
+// nameParts reads parts that are either quoted or bare, and passes each through spell.
+func (r *reader) nameParts(v *value, what string, maxParts int, syntax *regexp.Regexp, spell func(quoted, bare string) string) []string {
 	text, ok := r.text(v, what)
 	if !ok {
 		return nil
 	}
 	var parts []string
 	for rest := text; len(parts) < maxParts; {
-		match := namePart.FindStringSubmatch(rest)
+		match := syntax.FindStringSubmatch(rest)
 		if match == nil {
 			break
 		}
-		part := strings.ReplaceAll(match[1], `""`, `"`) + strings.Map(foldASCII, match[2])
-		if !r.fits(part, v.at) {
+		quoted, bare := strings.ReplaceAll(match[1], `""`, `"`), strings.Map(foldASCII, match[2])
+		if !r.fits(quoted+bare, v.at) {
 			return nil
 		}
-		parts, rest = append(parts, part), rest[len(match[0]):]
+		parts, rest = append(parts, spell(quoted, bare)), rest[len(match[0]):]
 		if match[3] == "" {
 			return parts
 		}

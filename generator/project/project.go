@@ -33,6 +33,7 @@ type Project struct {
 	Connections map[string]*Connection
 	// Loads are in order of name.
 	Loads []*Load
+	Jobs  []*Job
 	// Inputs equals what the function Inputs returns for the text that was read.
 	Inputs map[string]string
 }

@@ -24,6 +24,7 @@ func Read(dir string) (*Project, diag.List) {
 	}
 	definitions := r.find(dir)
 	var queries []definition
+	var jobs []func()
 	// Both maps are keyed by lower-case stem; a file that is not text is nil.
 	sql, settings := map[string]*diag.File{}, map[string]*diag.File{}
 	for _, found := range r.withoutRivals(definitions) {
@@ -41,23 +42,26 @@ func Read(dir string) (*Project, diag.List) {
 			hideAddresses(file, r.faults[faults:])
 		case sourceSchema:
 			project.SchemaFile = file
-		case otherSchema:
-			defer r.addConnectionSchema(project, found, file)
+		case otherSchema, tableSizes:
+			defer r.addConnectionFile(project, found, file)
 		case loadQuery:
 			queries = append(queries, found)
 			sql[strings.ToLower(found.stem())] = file
 		case loadSettings:
 			settings[strings.ToLower(found.stem())] = file
 		case job:
-			r.refuse(diag.Start(found.path), "jobs are not built yet")
+			jobs = append(jobs, func() { r.addJob(project, found, file) })
 		}
 	}
 	for _, query := range queries {
 		stem := strings.ToLower(query.stem())
 		r.addLoad(project, query, sql[stem], settings[stem])
 	}
+	for _, add := range jobs {
+		add()
+	}
 	r.refuseOrphans(definitions)
-	if len(queries) == 0 && len(r.faults) == 0 {
+	if len(queries)+len(jobs) == 0 && len(r.faults) == 0 {
 		r.refuse(diag.Start("loads"), "the project has no loads").
 			WithHint("put a SELECT in loads/NAME.sql, or start with `penstock init`")
 	}
@@ -76,7 +80,7 @@ func (r *reader) withoutRivals(definitions []definition) []definition {
 	var kept []definition
 	for _, found := range definitions {
 		name := strings.ToLower(found.stem())
-		if found.role == loadQuery {
+		if found.role == loadQuery || found.role == job {
 			name = path.Base(name)
 		}
 		rival, taken := first[claim{found.role, name}]

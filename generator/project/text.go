@@ -18,7 +18,7 @@ const (
 
 func (d definition) maxSize() int64 {
 	switch d.role {
-	case sourceSchema:
+	case sourceSchema, otherSchema, tableSizes:
 		return maxSchemaSize
 	case loadQuery:
 		return maxQuerySize

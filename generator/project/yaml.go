@@ -88,6 +88,9 @@ func (d *document) convert(node ast.Node) *value {
 	before := d.values
 	switch node := node.(type) {
 	case *ast.NullNode:
+		if node.GetToken().Type == token.NullType { // written out, rather than left empty
+			v.text = "null"
+		}
 	case *ast.LiteralNode:
 		v.shape, v.text = scalar, strings.TrimSpace(node.Value.Value)
 	case *ast.AnchorNode:

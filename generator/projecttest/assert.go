@@ -93,7 +93,7 @@ func (p *Project) state(t testing.TB, options load.Options) (state string) {
 	loads, err := p.Gen.Select(options.Loads)
 	check(t, err)
 	for _, l := range loads {
-		state += p.Value(t, Digest("TABLE "+l.Target)) + p.Value(t, "SELECT pointer FROM penstock.load WHERE name = $1", l.Name) + "\n"
+		state += p.DB.Value(t, Digest("TABLE "+l.Target)) + p.DB.Value(t, "SELECT pointer FROM penstock.load WHERE name = $1", l.Name) + "\n"
 	}
 	return state
 }
@@ -101,23 +101,6 @@ func (p *Project) state(t testing.TB, options load.Options) (state string) {
 // Digest returns a query for a hash of another's rows, in any order.
 func Digest(query string) string {
 	return `SELECT md5(coalesce(string_agg(ROW(r.*)::text, '' ORDER BY ROW(r.*)::text), '')) FROM (` + query + "\n) AS r"
-}
-
-// Value returns the text of a query's one value, or "" for none.
-func (p *Project) Value(t testing.TB, query string, arguments ...any) (value string) {
-	t.Helper()
-	conn := p.DB.Connect(t)
-	defer conn.Close(t.Context())
-	check(t, conn.QueryRow(t.Context(), "SELECT coalesce(("+query+")::text, '')", arguments...).Scan(&value))
-	return value
-}
-
-// AssertValue stops the test unless a query's one value has that text.
-func (p *Project) AssertValue(t testing.TB, query, want string) {
-	t.Helper()
-	if got := p.Value(t, query); got != want {
-		t.Fatalf("%s\ngives %q, want %q", query, got, want)
-	}
 }
 
 // Script returns the path of one of a load's scripts.

@@ -7,17 +7,16 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/penstock-sql/penstock/runtime/dump"
 )
 
 //go:embed omitted.sql
 var omittedSQL string
 
-// object is a row of a catalog, which is how a dump's contents identify it.
-type object struct{ catalog, oid uint32 }
-
 // omissions is what schema.sql leaves out.
 type omissions struct {
-	objects map[object]bool
+	objects map[dump.Object]bool
 	// relations are the tables and views among them, outside schema penstock.
 	relations []string
 	// dependents are the relations that are not Penstock's.
@@ -29,14 +28,14 @@ func findOmissions(ctx context.Context, conn *pgx.Conn) (*omissions, error) {
 	if err != nil {
 		return nil, err
 	}
-	found := &omissions{objects: map[object]bool{}}
+	found := &omissions{objects: map[dump.Object]bool{}}
 	var (
-		omitted   object
+		omitted   dump.Object
 		relation  string
 		dependent bool
 	)
 	rows, _ := conn.Query(ctx, omittedSQL, targets)
-	_, err = pgx.ForEachRow(rows, []any{&omitted.catalog, &omitted.oid, &relation, &dependent}, func() error {
+	_, err = pgx.ForEachRow(rows, []any{&omitted.Class, &omitted.OID, &relation, &dependent}, func() error {
 		found.objects[omitted] = true
 		if relation != "" {
 			found.relations = append(found.relations, relation)

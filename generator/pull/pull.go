@@ -7,12 +7,9 @@
 package pull
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -20,7 +17,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/penstock-sql/penstock/runtime/localpg"
+	"github.com/penstock-sql/penstock/runtime/dump"
 	"github.com/penstock-sql/penstock/runtime/script"
 )
 
@@ -33,8 +30,7 @@ var unwanted = regexp.MustCompile(`^(SET \w+_timeout = 0$|CREATE SCHEMA public$|
 // Database is one database, reached in two ways.
 type Database struct {
 	Conn *pgx.Conn
-	// Dump returns a call of pg_dump, with these further arguments.
-	Dump func(ctx context.Context, args ...string) *exec.Cmd
+	Dump dump.Command
 }
 
 // Result is a pulled schema.
@@ -54,26 +50,22 @@ func Schema(ctx context.Context, database Database, schemas Schemas) (*Result, e
 	if err != nil {
 		return nil, err
 	}
-	args := []string{
-		"--format=custom", "--schema-only", "--encoding=UTF8", "--no-password", "--strict-names",
-		"--no-privileges", "--no-comments", "--no-security-labels", "--no-publications", "--no-subscriptions",
-		"--exclude-schema=penstock",
-	}
+	args := []string{"--strict-names", "--no-privileges", "--no-comments"}
 	args = appendFlags(args, "--exclude-table=", omitted.relations)
 	args = appendFlags(args, "--exclude-schema=", schemas.Exclude)
 	if len(schemas.Include) > 0 {
 		// A choice of schemas would otherwise drop the extensions that they use.
 		args = appendFlags(append(args, "--extension=*"), "--schema=", schemas.Include)
 	}
-	archive, err := output(database.Dump(ctx, args...))
+	archive, err := dump.Schema(ctx, database.Dump, args...)
 	if err != nil {
-		return nil, errors.Join(ctx.Err(), err)
+		return nil, err
 	}
-	dump, err := restore(ctx, archive, omitted.objects)
+	text, err := restore(ctx, archive, omitted.objects)
 	if err != nil {
-		return nil, errors.Join(ctx.Err(), err)
+		return nil, err
 	}
-	sql, err := tidy(dump)
+	sql, err := tidy(text)
 	return &Result{sql, omitted.dependents}, err
 }
 
@@ -86,8 +78,8 @@ func appendFlags(args []string, flag string, values []string) []string {
 
 // tidy keeps only a dump's statements. Its comments and backslash lines hold
 // versions and random keys.
-func tidy(dump string) (string, error) {
-	parsed, err := script.Parse(dump)
+func tidy(dumped string) (string, error) {
+	parsed, err := script.Parse(dumped)
 	if err != nil {
 		return "", fmt.Errorf("read pg_dump's output: %w", err)
 	}
@@ -106,25 +98,15 @@ func tidy(dump string) (string, error) {
 }
 
 // restore turns an archive into SQL, less the omitted objects.
-func restore(ctx context.Context, archive []byte, omitted map[object]bool) (string, error) {
-	program, err := localpg.Binary("pg_restore")
-	if err != nil {
-		return "", err
-	}
-	run := func(args ...string) (string, error) {
-		command := exec.CommandContext(ctx, program, args...)
-		command.Stdin = bytes.NewReader(archive)
-		text, err := output(command)
-		return string(text), err
-	}
-	contents, err := run("--list")
+func restore(ctx context.Context, archive dump.Archive, omitted map[dump.Object]bool) (string, error) {
+	contents, err := archive.Restore(ctx, "--list")
 	if err != nil {
 		return "", err
 	}
 	kept := slices.DeleteFunc(strings.Split(contents, "\n"), func(line string) bool {
 		var number int
-		var entry object
-		_, err := fmt.Sscanf(line, "%d; %d %d", &number, &entry.catalog, &entry.oid)
+		var entry dump.Object
+		_, err := fmt.Sscanf(line, "%d; %d %d", &number, &entry.Class, &entry.OID)
 		return err != nil || omitted[entry]
 	})
 	dir, err := os.MkdirTemp("", "penstock-pull-")
@@ -136,14 +118,5 @@ func restore(ctx context.Context, archive []byte, omitted map[object]bool) (stri
 	if err := os.WriteFile(list, []byte(strings.Join(kept, "\n")), 0o600); err != nil {
 		return "", err
 	}
-	return run("--use-list="+list, "--no-owner", "--no-tablespaces", "--file=-")
-}
-
-// output runs a program, and fails with what the program said.
-func output(command *exec.Cmd) ([]byte, error) {
-	text, err := command.Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
-		return nil, errors.New(strings.TrimSpace(string(exit.Stderr)))
-	}
-	return text, err
+	return archive.Restore(ctx, "--use-list="+list, "--no-owner")
 }

@@ -60,8 +60,10 @@ type grammar struct {
 	Errors   errorsCommand   `cmd:"" help:"List and retry the rows that were rejected or failed a check."`
 	Modes    modesCommand    `cmd:"" help:"List the processing modes that a load can take."`
 	Remove   removeCommand   `cmd:"" help:"Remove loads and their capture from the database."`
+	Migrate  migrateCommand  `cmd:"" help:"Move tables between two live databases, with a short downtime."`
+	Rewrite  rewriteCommand  `cmd:"" help:"Delete or convert many of a table's rows."`
 	Psql     psqlCommand     `cmd:"" help:"Open the database in psql."`
-	Plan     plannedCommand  `cmd:"" hidden:"" passthrough:"" aliases:"test,watch,worker,ui,migrate,rewrite,archive,outbound"`
+	Plan     plannedCommand  `cmd:"" hidden:"" passthrough:"" aliases:"test,watch,worker,ui,archive,outbound"`
 }
 
 // Main runs the command that args name, and returns the exit status. SIGINT and

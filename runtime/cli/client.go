@@ -9,16 +9,22 @@ import (
 	"github.com/penstock-sql/penstock/runtime/localpg"
 )
 
-// Client is one of PostgreSQL's programs, set up for the chosen database.
+// Client is one of PostgreSQL's programs, set up for one database.
 type Client struct {
 	path      string
 	args, env []string
 }
 
-// Client finds a program such as psql or pg_dump. The password reaches it
-// through its environment, since any user can read a command line.
-func (s *Session) Client(ctx context.Context, name string) (*Client, error) {
-	address, err := s.address(ctx)
+// Client finds a program such as psql or pg_dump, for a connection or, if that is
+// empty, the main database. The password reaches it through its environment, since
+// any user can read a command line.
+func (s *Session) Client(ctx context.Context, connection, name string) (_ *Client, err error) {
+	var address string
+	if connection == "" {
+		address, err = s.address(ctx)
+	} else {
+		address, err = s.connectionAddress(connection)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -68,8 +68,16 @@ func PoolConfig(address string) (*pgxpool.Config, error) {
 }
 
 // Connect opens one connection to the chosen database, for the caller to close.
-func (s *Session) Connect(ctx context.Context) (*pgx.Conn, error) {
-	pool, err := s.open(ctx, nil, load.Options{})
+func (s *Session) Connect(ctx context.Context) (*pgx.Conn, error) { return s.ConnectTo(ctx, "") }
+
+// ConnectTo does the same for a connection, unless that is empty.
+func (s *Session) ConnectTo(ctx context.Context, connection string) (_ *pgx.Conn, err error) {
+	var pool *pgxpool.Pool
+	if connection == "" {
+		pool, err = s.open(ctx, nil, load.Options{})
+	} else {
+		pool, err = s.source(ctx, connection, &load.Project{}, load.Options{})
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -132,9 +132,9 @@ func explain(err error) string {
 }
 
 // Listed keeps an empty list from becoming null in JSON.
-func Listed[T any](list []T) []T {
+func Listed[List ~[]T, T any](list List) List {
 	if list == nil {
-		return []T{}
+		return List{}
 	}
 	return list
 }

@@ -47,6 +47,19 @@ func (p *progress) observe(report load.Progress) {
 	}
 }
 
+// announce prints a milestone at once. Under --json it goes to standard error.
+func (p *progress) announce(line string) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.bars != nil {
+		p.bars.clear()
+		p.bars = &bars{}
+	}
+	if p.session.Printf("%s", line); p.session.JSON {
+		p.session.Warnf("%s", line)
+	}
+}
+
 func notice(report load.Progress) string {
 	return cmp.Or(report.Load, "penstock") + ": " + report.Notice
 }

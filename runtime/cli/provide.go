@@ -44,21 +44,29 @@ func (s *Session) provide(ctx context.Context, project *load.Project, loads []*m
 	return nil
 }
 
+func (s *Session) connectionAddress(name string) (address string, err error) {
+	address = os.Getenv(ConnectionVariable(name))
+	if address == "" && s.program.Connection == nil {
+		return "", Usagef("connection %s: the variable %s is not set", name, ConnectionVariable(name))
+	} else if address == "" {
+		if address, err = s.program.Connection(s.Dir, name); err != nil {
+			return "", Usagef("connection %s: %v", name, err)
+		}
+	}
+	return strings.TrimSpace(address), nil
+}
+
 // source returns a connection's pool. It connects when first used, so that an
 // unreachable database fails only the loads that read it.
 func (s *Session) source(ctx context.Context, name string, project *load.Project, options load.Options) (pool *pgxpool.Pool, err error) {
 	if pool = s.sources[name]; pool != nil {
 		return pool, nil
 	}
-	address := os.Getenv(ConnectionVariable(name))
-	if address == "" && s.program.Connection == nil {
-		return nil, Usagef("connection %s: the variable %s is not set", name, ConnectionVariable(name))
-	} else if address == "" {
-		if address, err = s.program.Connection(s.Dir, name); err != nil {
-			return nil, Usagef("connection %s: %v", name, err)
-		}
+	address, err := s.connectionAddress(name)
+	if err != nil {
+		return nil, err
 	}
-	config, err := PoolConfig(strings.TrimSpace(address))
+	config, err := PoolConfig(address)
 	if err != nil {
 		return nil, fmt.Errorf("connection %s: %w", name, err)
 	}

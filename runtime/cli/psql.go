@@ -29,7 +29,7 @@ func (c *psqlCommand) Run(ctx context.Context, s *Session) error {
 	if s.JSON {
 		return Usagef("psql has no JSON output")
 	}
-	client, err := s.Client(ctx, "psql")
+	client, err := s.Client(ctx, "", "psql")
 	if err != nil {
 		return err
 	}

@@ -54,7 +54,9 @@ func (s *Session) printRequests(requests []load.Request) {
 	}
 	s.Table(rows)
 	for _, r := range requests {
-		if r.Reason != "" {
+		if r.Reason != "" && r.Kind != load.Full {
+			s.Printf("request %d: %s", r.ID, r.Reason)
+		} else if r.Reason != "" {
 			s.Printf("request %d in full: %s", r.ID, r.Reason)
 		}
 		if r.Error != "" {

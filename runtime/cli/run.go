@@ -13,16 +13,27 @@ const maxWorkers = 1024
 // selection is the arguments of the commands that work on gen/'s loads.
 type selection struct {
 	Loads   []string `arg:"" optional:"" name:"load" help:"NAME, NAME+ to add what depends on it, or +NAME to add what it needs. Default: all."`
-	Workers *int     `placeholder:"N" help:"How many packages may run at once. Default: the project's setting."`
+	Workers workers  `embed:""`
+}
+
+type workers struct {
+	Workers *int `placeholder:"N" help:"How many packages may run at once. Default: the project's setting."`
+}
+
+func (c workers) apply(options *load.Options) error {
+	if c.Workers != nil {
+		if options.Workers = *c.Workers; options.Workers < 1 || options.Workers > maxWorkers {
+			return Usagef("--workers must be from 1 to %d", maxWorkers)
+		}
+	}
+	return nil
 }
 
 // prepare finds the mistakes that need no database, and then connects.
 func (c *selection) prepare(ctx context.Context, s *Session, options *load.Options) (*load.Project, *pgxpool.Pool, error) {
 	options.Loads = c.Loads
-	if c.Workers != nil {
-		if options.Workers = *c.Workers; options.Workers < 1 || options.Workers > maxWorkers {
-			return nil, nil, Usagef("--workers must be from 1 to %d", maxWorkers)
-		}
+	if err := c.Workers.apply(options); err != nil {
+		return nil, nil, err
 	}
 	project, err := s.project()
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/penstock-sql/penstock/runtime/manifest"
 	"github.com/penstock-sql/penstock/runtime/script"
+	"github.com/penstock-sql/penstock/runtime/session"
 )
 
 // maxAttempts bounds the retries of a request whose snapshot a concurrent change spoiled.
@@ -26,7 +27,7 @@ type job struct {
 	// source is nil unless the load reads another database.
 	source *pgxpool.Pool
 	// owner holds the load's lock, and commits the request.
-	owner  *session
+	owner  *link
 	script *script.Script
 	// mutex guards Request and, while workers run, owner.
 	mutex sync.Mutex
@@ -41,25 +42,22 @@ func (m *mustRebuild) Error() string { return m.reason }
 // request runs one request and logs it, however it ends.
 func (r *runner) request(ctx context.Context, load *manifest.Load, kind Kind) Request {
 	mode := r.mode.forLoad(load)
-	j := &job{runner: r, load: load, mode: mode, source: r.options.Connections[load.Connection], Request: Request{
-		Name: load.Name, Kind: kind, Mode: mode.name, State: Done, StartedAt: time.Now(), Packages: []Package{},
-	}}
+	j := &job{runner: r, load: load, mode: mode, source: r.options.Connections[load.Connection], Request: NewRequest(load.Name, kind, mode.name)}
 	var err error
 	if j.owner, err = acquire(ctx, r.pool, load.Name); err == nil {
 		err = j.attempts(ctx)
-		j.owner.release(ctx)
+		j.owner.Release(ctx)
 	}
 	j.FinishedAt = time.Now()
 	if err != nil {
-		j.fail(ctx, err)
+		j.Fail(ctx, r.pool, err)
 	}
 	r.observe(Progress{Load: load.Name, Finished: &j.Request})
 	return j.Request
 }
 
 func (j *job) attempts(ctx context.Context) error {
-	err := j.owner.conn.QueryRow(ctx, "INSERT INTO penstock.request (load, kind, mode) VALUES ($1, $2, $3) RETURNING id",
-		pgx.QueryExecModeExec, j.Name, string(j.Kind), j.Mode).Scan(&j.ID)
+	err := j.Log(ctx, j.owner.Session)
 	if err != nil {
 		return err
 	}
@@ -68,14 +66,14 @@ func (j *job) attempts(ctx context.Context) error {
 			j.finish(ctx)
 			return nil
 		}
-		j.owner.rollback(ctx)
+		j.owner.Rollback(ctx)
 		if reason := j.rebuildReason(err); reason != "" {
 			j.Kind, j.Reason = Full, reason
-		} else if state := sqlState(err); state != "40001" && state != "40P01" || attempt >= maxAttempts {
+		} else if state := session.State(err); state != "40001" && state != "40P01" || attempt >= maxAttempts {
 			return err
 		}
 		j.Packages = []Package{}
-		if _, err = j.owner.conn.Exec(ctx, `WITH forgotten AS (DELETE FROM penstock.package WHERE request = $1)
+		if _, err = j.owner.Conn.Exec(ctx, `WITH forgotten AS (DELETE FROM penstock.package WHERE request = $1)
 			UPDATE penstock.request SET kind = $2, reason = nullif($3, '') WHERE id = $1`,
 			pgx.QueryExecModeExec, j.ID, string(j.Kind), j.Reason); err != nil {
 			return err
@@ -90,10 +88,10 @@ func (j *job) rebuildReason(err error) string {
 	if rebuild, asked := errors.AsType[*mustRebuild](err); asked {
 		return rebuild.reason
 	}
-	state := sqlState(err)
+	state := session.State(err)
 	if j.Kind == Delta && j.mode.engine != None && !j.deployed[j.Name].Skipped &&
 		(strings.HasPrefix(state, "22") || strings.HasPrefix(state, "42") || state == "21000" || state == "23514") {
-		reason, _, _ := strings.Cut(describe(err), "\n")
+		reason, _, _ := strings.Cut(session.Describe(err), "\n")
 		return "its delta failed: " + reason
 	}
 	return ""
@@ -107,14 +105,14 @@ func (j *job) attempt(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if j.script, err = j.project.script(j.load.Path(name)); err != nil {
+	if j.script, err = j.project.Script(j.load.Path(name)); err != nil {
 		return err
 	}
 	if j.mode.placement == holding {
-		_, err = j.owner.conn.Exec(ctx, "UPDATE penstock.request SET state = 'done', finished_at = clock_timestamp() WHERE id = $1", pgx.QueryExecModeExec, j.ID)
+		_, err = j.owner.Conn.Exec(ctx, "UPDATE penstock.request SET state = 'done', finished_at = clock_timestamp() WHERE id = $1", pgx.QueryExecModeExec, j.ID)
 		return err
 	}
-	if err = j.owner.run(ctx, j.script, j.local("watermark")...); err != nil {
+	if err = j.owner.Run(ctx, j.script, j.local("watermark")...); err != nil {
 		return err
 	}
 	if j.isParallel() {
@@ -131,35 +129,21 @@ func (j *job) deploy(ctx context.Context) error {
 	return j.deployOn(ctx, j.owner, j.load)
 }
 
-func (j *job) steps(ctx context.Context, s *session, steps ...string) error {
+func (j *job) steps(ctx context.Context, s *link, steps ...string) error {
 	if len(j.script.Step(steps[0])) > 0 {
 		j.observe(Progress{Load: j.Name, Step: steps[0], Done: len(j.Packages), Total: len(j.Packages)})
 	}
-	return s.run(ctx, j.script, steps...)
+	return s.Run(ctx, j.script, steps...)
 }
 
 // finish follows the commit, so nothing that goes wrong here fails the request.
 func (j *job) finish(ctx context.Context) {
-	err := j.owner.conn.QueryRow(context.WithoutCancel(ctx), "SELECT inserted, updated, deleted FROM penstock.request WHERE id = $1", pgx.QueryExecModeExec, j.ID).
+	err := j.owner.Conn.QueryRow(context.WithoutCancel(ctx), "SELECT inserted, updated, deleted FROM penstock.request WHERE id = $1", pgx.QueryExecModeExec, j.ID).
 		Scan(&j.Inserted, &j.Updated, &j.Deleted)
 	if err == nil && j.mode.placement != holding {
 		err = j.purge(ctx)
 	}
 	if err != nil {
-		j.observe(Progress{Load: j.Name, Notice: "the request is done, but its changes were not purged: " + describe(err)})
-	}
-}
-
-// fail logs a request's end. If that fails too, the log shows it as interrupted.
-func (j *job) fail(ctx context.Context, cause error) {
-	j.State, j.Error = Failed, describe(cause)
-	if ctx.Err() != nil {
-		j.State, j.Error = Cancelled, "the request was cancelled"
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTime)
-	defer cancel()
-	if j.ID != 0 {
-		_, _ = j.pool.Exec(ctx, `UPDATE penstock.request SET state = $2, error = $3, errors = nullif($4, '')::jsonb, finished_at = clock_timestamp()
-			WHERE id = $1 AND state = 'running'`, pgx.QueryExecModeExec, j.ID, string(j.State), j.Error, rowFaults(cause))
+		j.observe(Progress{Load: j.Name, Notice: "the request is done, but its changes were not purged: " + session.Describe(err)})
 	}
 }

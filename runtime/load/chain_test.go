@@ -72,7 +72,7 @@ func TestALoadReadsATargetThroughAView(t *testing.T) {
 
 func TestASharedShadowTableIsPurgedOnceAllHaveConsumedIt(t *testing.T) {
 	p := loadedShop(t)
-	p.AssertValue(t, "SELECT count(*) FROM penstock.source", "2")
+	p.DB.AssertValue(t, "SELECT count(*) FROM penstock.source", "2")
 	p.DB.Exec(t, trade)
 	for _, name := range strategies {
 		if shadowRows(t, p, "public.sale") == "0" {

@@ -6,10 +6,9 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
-	"strconv"
+	"sync"
 
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/penstock-sql/penstock/runtime/routine"
 )
@@ -26,10 +25,8 @@ var (
 
 const (
 	// A fetch is held whole, and its rows may be far larger than those before.
-	fetchRows  = 1000
+	fetchRows  = 2000
 	fetchBytes = 4 << 20
-	slabBytes  = 256 << 10
-	slabValues = 16 << 10
 )
 
 // chunk is rows in PostgreSQL's binary format.
@@ -37,22 +34,56 @@ type chunk struct {
 	routine.Batch
 	fields []pgconn.FieldDescription
 	bytes  int
+	// The rows are carved from these. Once they have grown to fit, reuse allocates nothing.
+	slab   []byte
+	values [][]byte
+}
+
+var spareChunks = sync.Pool{New: func() any { return new(chunk) }}
+
+// release lets a later chunk overwrite the rows.
+func (c *chunk) release() {
+	if c.bytes <= 2*fetchBytes {
+		*c = chunk{Batch: routine.Batch{Rows: c.Rows[:0]}, slab: c.slab[:0], values: c.values[:0]}
+		spareChunks.Put(c)
+	}
+}
+
+// carve extends a slab by n, in a new one if it must. Earlier pieces stay where they are.
+func carve[T any](slab *[]T, n int) []T {
+	if cap(*slab)-len(*slab) <= n {
+		*slab = make([]T, 0, max(n+1, min(2*cap(*slab), fetchBytes), 1024))
+	}
+	start := len(*slab)
+	*slab = (*slab)[:start+n]
+	return (*slab)[start : start+n : start+n]
+}
+
+func (c *chunk) add(values [][]byte) (size int) {
+	row := carve(&c.values, len(values))
+	for i, value := range values {
+		if row[i] = nil; value != nil {
+			row[i] = carve(&c.slab, len(value))
+			size += copy(row[i], value)
+		}
+	}
+	size += 24 * len(row) // a slice's header
+	c.Rows, c.bytes = append(c.Rows, row), c.bytes+size
+	return size
 }
 
 // cutter collects rows, and cuts them into chunks between groups.
 type cutter struct {
 	limit
+	fields []pgconn.FieldDescription
 	// ranked is set where a row's last value numbers its group.
 	ranked  bool
 	rank    []byte
 	filling *chunk
 	full    []*chunk
-	// Rows are carved from slabs, to spare the allocator.
-	slab   []byte
-	values [][]byte
 }
 
-func (c *cutter) add(fields []pgconn.FieldDescription, values [][]byte) (size int) {
+func (c *cutter) add(values [][]byte) (size int) {
 	starts := true
 	if c.ranked {
 		rank := values[len(values)-1]
@@ -69,48 +100,27 @@ func (c *cutter) add(fields []pgconn.FieldDescription, values [][]byte) (size in
 		}
 	}
 	if c.filling == nil {
-		c.filling = &chunk{fields: append([]pgconn.FieldDescription(nil), fields[:len(values)]...)}
+		c.filling = spareChunks.Get().(*chunk)
+		c.filling.fields = c.fields[:len(values)]
 	}
 	if starts && c.ranked {
 		c.filling.Groups = append(c.filling.Groups, len(c.filling.Rows))
 	}
-	if len(c.values) < len(values) {
-		c.values = make([][]byte, slabValues)
-	}
-	row := c.values[:len(values):len(values)]
-	for i, value := range values {
-		if value == nil {
-			continue
-		}
-		if len(c.slab) <= len(value) {
-			c.slab = make([]byte, max(slabBytes, len(value)))
-		}
-		row[i], c.slab = c.slab[:len(value):len(value)], c.slab[copy(c.slab, value):]
-		size += len(value)
-	}
-	size += 24 * len(row) // a slice's header
-	c.values, c.filling.Rows, c.filling.bytes = c.values[len(row):], append(c.filling.Rows, row), c.filling.bytes+size
-	return size
+	return c.filling.add(values)
 }
 
 // read passes a SELECT's rows to use, a chunk at a time. The connection is free
 // while use runs, so that it can write there.
-func (s *session) read(ctx context.Context, selection string, l limit, ranked bool, use func(*chunk) error) error {
-	if err := s.exec(ctx, "SET LOCAL cursor_tuple_fraction = 1"); err != nil {
+func (s *link) read(ctx context.Context, selection string, l limit, ranked bool, use func(*chunk) error) error {
+	fields, err := s.OpenCursor(ctx, "package", selection)
+	if err != nil {
 		return err
 	}
-	if err := s.query(ctx, "DECLARE package NO SCROLL CURSOR FOR\n"+selection); err != nil {
-		return err
-	}
-	c := cutter{limit: l, ranked: ranked}
+	c := cutter{limit: l, ranked: ranked, fields: fields}
 	// The first rows show how many fit in a fetch.
 	for asked, done := 10, false; !done; {
-		result := s.conn.Conn().PgConn().ExecParams(ctx, "FETCH "+strconv.Itoa(asked)+" FROM package", nil, nil, nil, []int16{pgtype.BinaryFormatCode})
 		got, size := 0, 1
-		for ; result.NextRow(); got++ {
-			size += c.add(result.FieldDescriptions(), result.Values())
-		}
-		if _, err := result.Close(); err != nil {
+		if err := s.Fetch(ctx, "package", asked, func(values [][]byte) { got, size = got+1, size+c.add(values) }); err != nil {
 			return err
 		}
 		if done = got < asked; done && c.filling != nil {
@@ -123,7 +133,7 @@ func (s *session) read(ctx context.Context, selection string, l limit, ranked bo
 		}
 		c.full, asked = nil, max(1, min(fetchRows, 10*asked, got*fetchBytes/size))
 	}
-	return s.exec(ctx, "CLOSE package")
+	return s.Exec(ctx, "CLOSE package")
 }
 
 // firstUserType is the least id that differs between databases.
@@ -131,8 +141,8 @@ const firstUserType = 16384
 
 // checkTypes refuses rows that are not of the types of a table's first columns.
 // COPY would take the bytes of one type for another's.
-func (s *session) checkTypes(ctx context.Context, table string, fields []pgconn.FieldDescription) error {
-	wanted, err := s.conn.Conn().PgConn().Prepare(ctx, "", "TABLE "+table, nil)
+func (s *link) checkTypes(ctx context.Context, table string, fields []pgconn.FieldDescription) error {
+	wanted, err := s.Conn.Conn().PgConn().Prepare(ctx, "", "TABLE "+table, nil)
 	if err != nil {
 		return err
 	}
@@ -145,7 +155,7 @@ func (s *session) checkTypes(ctx context.Context, table string, fields []pgconn.
 }
 
 // copyInto writes rows whose values are in the binary format of the table's columns.
-func (s *session) copyInto(ctx context.Context, table string, rows [][][]byte) error {
+func (s *link) copyInto(ctx context.Context, table string, rows [][][]byte) error {
 	if len(rows) == 0 {
 		return nil
 	}
@@ -157,7 +167,7 @@ func (s *session) copyInto(ctx context.Context, table string, rows [][][]byte) e
 		}
 	}
 	s.buffer = stream
-	_, err := s.conn.Conn().PgConn().CopyFrom(ctx, bytes.NewReader(stream), "COPY "+table+" FROM STDIN (FORMAT binary)")
+	_, err := s.Conn.Conn().PgConn().CopyFrom(ctx, bytes.NewReader(stream), "COPY "+table+" FROM STDIN (FORMAT binary)")
 	return err
 }
 

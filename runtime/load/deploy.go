@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/penstock-sql/penstock/runtime/manifest"
+	"github.com/penstock-sql/penstock/runtime/session"
 )
 
 // Action is what Deploy did to a load.
@@ -84,20 +85,20 @@ func (r *runner) deployOne(ctx context.Context, load *manifest.Load) (Action, Re
 		err = r.deployLoad(ctx, load)
 	}
 	if err != nil {
-		return Unchanged, Request{Name: load.Name, State: Failed, Error: describe(err)}
+		return Unchanged, Request{Name: load.Name, State: Failed, Error: session.Describe(err)}
 	}
 	return action, Request{Name: load.Name, State: Done}
 }
 
 // deployOn deploys a load. That also repairs capture, and is quick where all is in place.
-func (r *runner) deployOn(ctx context.Context, s *session, load *manifest.Load) error {
+func (r *runner) deployOn(ctx context.Context, s *link, load *manifest.Load) error {
 	path := load.Path(manifest.Deploy)
 	if err := r.runScript(ctx, s, path, "begin"); err != nil {
 		return err
 	}
 	// Another process may have deployed a newer definition since this run began.
 	if !r.changed(load) {
-		if err := s.query(ctx, "CALL penstock.hold_definition($1, $2)", load.Name, load.Definition); err != nil {
+		if err := s.Query(ctx, "CALL penstock.hold_definition($1, $2)", load.Name, load.Definition); err != nil {
 			return err
 		}
 	}

@@ -45,9 +45,9 @@ func TestDeployAppliesAChangedDefinition(t *testing.T) {
 		p.Change(t, trade)
 		assertDeployed(t, p, load.Unchanged)
 		p.DB.As(url).AssertEqual(t, "ids", "SELECT id FROM mart.t")
-		p.AssertValue(t, `SELECT string_agg(d, ' ' ORDER BY d) FROM pg_indexes, substring(indexdef, '\(.*\)') d WHERE schemaname = 'mart'`, c.indexes)
+		p.DB.AssertValue(t, `SELECT string_agg(d, ' ' ORDER BY d) FROM pg_indexes, substring(indexdef, '\(.*\)') d WHERE schemaname = 'mart'`, c.indexes)
 	}
-	p.AssertValue(t, "SELECT string_agg(name, ' ') FROM penstock.source", "public.product")
+	p.DB.AssertValue(t, "SELECT string_agg(name, ' ') FROM penstock.source", "public.product")
 }
 
 // A materialized view keeps the table from being swapped, so all must change in place.
@@ -136,14 +136,14 @@ func TestRemoveLeavesOnlyWhatOthersNeed(t *testing.T) {
 	p.DB.Exec(t, trade)
 	check(t, remove(false, "apart", "a_share"))
 	p.Expect(t, load.Delta, only("rows", "by_category"))
-	p.AssertValue(t, "SELECT count(*) FROM mart.apart", "10")
+	p.DB.AssertValue(t, "SELECT count(*) FROM mart.apart", "10")
 	p.Expect(t, load.Full, only("apart", "a_share"))
 
 	check(t, remove(true, "a_share", "by_category", "rows", "apart"))
-	p.AssertValue(t, "SELECT count(*) FROM pg_trigger WHERE NOT tgisinternal", "0")
-	p.AssertValue(t, "SELECT string_agg(tablename, ' ' ORDER BY tablename) FROM pg_tables WHERE schemaname IN ('mart', 'penstock')",
+	p.DB.AssertValue(t, "SELECT count(*) FROM pg_trigger WHERE NOT tgisinternal", "0")
+	p.DB.AssertValue(t, "SELECT string_agg(tablename, ' ' ORDER BY tablename) FROM pg_tables WHERE schemaname IN ('mart', 'penstock')",
 		"assumption consumer load migration package request source")
-	p.AssertValue(t, "SELECT string_agg(typname, ' ') FROM pg_type WHERE typname ~ '__shadow'", "")
+	p.DB.AssertValue(t, "SELECT string_agg(typname, ' ') FROM pg_type WHERE typname ~ '__shadow'", "")
 	p.DB.Exec(t, trade)
 	p.Expect(t, load.Full, plainly)
 }

@@ -208,8 +208,8 @@ func TestC9StoppedConsumerAndLongSnapshot(t *testing.T) {
 		p.DB.Exec(t, trade)
 		p.Expect(t, load.Delta, only("rows"))
 	}
-	p.AssertValue(t, "SELECT sum(images) FROM penstock.backlog('rows')", "0")
-	p.AssertValue(t, "SELECT sum(images) FROM penstock.backlog('sums')", "1020")
+	p.DB.AssertValue(t, "SELECT sum(images) FROM penstock.backlog('rows')", "0")
+	p.DB.AssertValue(t, "SELECT sum(images) FROM penstock.backlog('sums')", "1020")
 	p.Expect(t, load.Delta, only("sums"))
 	if left := shadowRows(t, p, "public.sale"); left != "0" {
 		t.Errorf("%s consumed rows were not purged", left)

@@ -38,12 +38,12 @@ func TestD3SourcesWrittenWhileTheyAreRead(t *testing.T) {
 		p := loaded(t, shopSetup, shopFiles("package_size: 40"))
 		for _, name := range strategies {
 			p.DB.Exec(t, trade)
-			asOfTheSnapshot := p.Value(t, projecttest.Digest(p.Select(t, name)))
+			asOfTheSnapshot := p.DB.Value(t, projecttest.Digest(p.Select(t, name)))
 			o.Loads = []string{name}
 			finish := startUntil(t, p, o, "package")
 			p.DB.Exec(t, trade)
 			check(t, finish())
-			p.AssertValue(t, projecttest.Digest("TABLE mart."+name), asOfTheSnapshot)
+			p.DB.AssertValue(t, projecttest.Digest("TABLE mart."+name), asOfTheSnapshot)
 			p.Expect(t, load.Delta, only(name))
 		}
 	})
@@ -140,7 +140,7 @@ func TestD6RowsSwapValuesInASecondUniqueIndex(t *testing.T) {
 		UPDATE sale SET quantity = 50 WHERE id = 1`)
 	p.DB.Exec(t, swap)
 	p.Stops(t, plainly, "rows_note_idx")
-	p.AssertValue(t, "SELECT count(*) FROM child", "1")
+	p.DB.AssertValue(t, "SELECT count(*) FROM child", "1")
 }
 
 func TestD7ChangesThatEqualityMisses(t *testing.T) {

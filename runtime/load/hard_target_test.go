@@ -76,15 +76,15 @@ func TestT2RebuildKeepsWhatStandsOnTheTarget(t *testing.T) {
 			p.DB.Exec(t, more+trade)
 			more = ""
 			p.Expect(t, load.Full, load.Options{Full: true, Mode: mode})
-			p.DB.As(url).AssertEqual(t, "(SELECT count(*) FROM mart.rows)", "SELECT "+p.Value(t, "SELECT count(*) FROM sale WHERE "+visible))
-			p.DB.As(url).AssertEqual(t, "(SELECT sum(quantity) FROM bigger)", "SELECT "+p.Value(t, "SELECT sum(quantity) FROM sale WHERE quantity > 9"))
+			p.DB.As(url).AssertEqual(t, "(SELECT count(*) FROM mart.rows)", "SELECT "+p.DB.Value(t, "SELECT count(*) FROM sale WHERE "+visible))
+			p.DB.As(url).AssertEqual(t, "(SELECT sum(quantity) FROM bigger)", "SELECT "+p.DB.Value(t, "SELECT sum(quantity) FROM sale WHERE quantity > 9"))
 			p.Change(t, trade)
 		}
 	}
 	p.DB.Exec(t, "REFRESH MATERIALIZED VIEW frozen")
 	p.DB.AssertEqual(t, "frozen", shopLoads["rows"])
-	p.AssertValue(t, "SELECT count(*) FROM child", "1")
-	p.AssertValue(t, "to_regclass('mart.mine')", "mart.mine")
+	p.DB.AssertValue(t, "SELECT count(*) FROM child", "1")
+	p.DB.AssertValue(t, "to_regclass('mart.mine')", "mart.mine")
 	if _, err := p.Pool.Exec(t.Context(), "INSERT INTO child VALUES (-1)"); err == nil {
 		t.Error("the foreign key is gone")
 	}

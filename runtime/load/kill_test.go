@@ -2,10 +2,8 @@ package load_test
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"log"
 	"os"
 	osexec "os/exec"
 	"path/filepath"
@@ -13,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
@@ -24,56 +21,29 @@ import (
 	"github.com/penstock-sql/penstock/runtime/manifest"
 )
 
-const victimVariable = "PENSTOCK_TEST_VICTIM"
-
-// victim is a run in a process of its own, which gets SIGKILL at its nth report, if it has one.
+// victim is a run in a process of its own.
 type victim struct {
 	Dir, URL, Mode, Load string
 	Full                 bool
 	Nth                  int64
 }
 
-func runAsVictim() {
-	var v victim
-	err := json.Unmarshal([]byte(os.Getenv(victimVariable)), &v)
+func (v victim) run(doom func(nth int64) func(load.Progress)) error {
 	gen, unopened := load.Open(os.DirFS(filepath.Join(v.Dir, "gen")))
 	pool, unconnected := pgxpool.New(context.Background(), v.URL+"&application_name=victim")
-	if err := errors.Join(err, unopened, unconnected); err != nil {
-		log.Fatal(err)
+	if err := errors.Join(unopened, unconnected); err != nil {
+		return err
 	}
-	var reports atomic.Int64
-	requests, err := load.Run(context.Background(), pool, gen, load.Options{
-		Mode: v.Mode, Full: v.Full, Workers: 2, Loads: []string{v.Load},
-		Observe: func(load.Progress) {
-			if reports.Add(1) == v.Nth {
-				_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
-				select {}
-			}
-		},
-	})
+	requests, err := load.Run(context.Background(), pool, gen, load.Options{Mode: v.Mode, Full: v.Full, Workers: 2, Loads: []string{v.Load}, Observe: doom(v.Nth)})
 	if err != nil {
-		log.Fatal(err, requests)
+		return fmt.Errorf("%w: %+v", err, requests)
 	}
-	os.Exit(0)
+	return nil
 }
 
-func (v victim) command(t *testing.T) *osexec.Cmd {
-	t.Helper()
-	encoded, err := json.Marshal(v)
-	check(t, err)
-	cmd := osexec.CommandContext(t.Context(), os.Args[0])
-	cmd.Env, cmd.Stderr = append(os.Environ(), victimVariable+"="+string(encoded)), t.Output()
-	return cmd
-}
+func (v victim) command(t *testing.T) *osexec.Cmd { return projecttest.Victim(t, v) }
 
-// wasKilled takes the outcome of a process that either succeeded or got SIGKILL.
-func wasKilled(t *testing.T, err error) bool {
-	t.Helper()
-	if err != nil && err.Error() != "signal: killed" {
-		t.Fatal(err)
-	}
-	return err != nil
-}
+var wasKilled = projecttest.WasKilled
 
 // survives changes the sources and lets crash interrupt a request. A reader may see only the
 // old rows or the new, and the next run must be exact. It returns what crash did.
@@ -81,7 +51,7 @@ func survives(t *testing.T, p *project, name, nextMode string, crash func() bool
 	t.Helper()
 	read := projecttest.Digest("TABLE " + p.Load(t, name).Target)
 	p.DB.Exec(t, trade)
-	allowed := []string{p.Value(t, read), p.Value(t, projecttest.Digest(p.Select(t, name)))}
+	allowed := []string{p.DB.Value(t, read), p.DB.Value(t, projecttest.Digest(p.Select(t, name)))}
 	if allowed[0] == allowed[1] {
 		t.Fatal("the request has nothing to do")
 	}
@@ -194,7 +164,7 @@ func TestKillDuringTheFirstRun(t *testing.T) {
 // dropOwner ends the connection that holds a load's lock.
 func dropOwner(t *testing.T, p *project, name string) {
 	t.Helper()
-	p.AssertValue(t, fmt.Sprintf(`SELECT pg_terminate_backend(pid, 60000) FROM pg_locks JOIN pg_database d ON d.oid = database
+	p.DB.AssertValue(t, fmt.Sprintf(`SELECT pg_terminate_backend(pid, 60000) FROM pg_locks JOIN pg_database d ON d.oid = database
 		WHERE datname = current_database() AND granted AND mode = 'ExclusiveLock'
 		  AND relation = (penstock.deployed('%s')).work_tables[1]::regclass`, name), "true")
 }

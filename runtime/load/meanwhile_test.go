@@ -14,7 +14,7 @@ func TestAnOlderSnapshotKeepsSeeingTheOldRows(t *testing.T) {
 	inEachWay(t, func(t *testing.T, o load.Options) {
 		p := loadedShop(t, "rows", "sums")
 		read := "SELECT (" + projecttest.Digest("TABLE mart.rows") + ") || (" + projecttest.Digest("TABLE mart.sums") + ")"
-		before, reader := p.Value(t, read), p.DB.Connect(t)
+		before, reader := p.DB.Value(t, read), p.DB.Connect(t)
 		exec(t, reader, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT")
 		p.DB.Exec(t, trade)
 		p.Expect(t, "", o)
@@ -28,7 +28,7 @@ func TestAnOlderSnapshotKeepsSeeingTheOldRows(t *testing.T) {
 func TestWorkersDoNotQueueBehindWaitingDDL(t *testing.T) {
 	p := loaded(t, shopSetup, shopFiles("package_size: 20", "rows"))
 	p.DB.Exec(t, trade)
-	asOfTheSnapshot := p.Value(t, projecttest.Digest(shopLoads["rows"]))
+	asOfTheSnapshot := p.DB.Value(t, projecttest.Digest(shopLoads["rows"]))
 	finish := startUntil(t, p, load.Options{Mode: "script_par"}, "changes")
 	truncated, conn := make(chan error, 1), p.DB.Connect(t)
 	go func() {
@@ -38,7 +38,7 @@ func TestWorkersDoNotQueueBehindWaitingDDL(t *testing.T) {
 	awaitBlocked(t, p, 1)
 	check(t, finish())
 	check(t, <-truncated)
-	p.AssertValue(t, projecttest.Digest("TABLE mart.rows"), asOfTheSnapshot)
+	p.DB.AssertValue(t, projecttest.Digest("TABLE mart.rows"), asOfTheSnapshot)
 	p.Expect(t, load.Full, plainly)
 }
 
@@ -100,7 +100,7 @@ func TestRemoveWaitsForARequest(t *testing.T) {
 			check(t, err)
 		}
 		check(t, <-removed)
-		p.AssertValue(t, `SELECT count(*) FROM pg_tables WHERE schemaname IN ('mart', 'penstock') AND tablename ~ 'sums|shadow'`, "0")
+		p.DB.AssertValue(t, `SELECT count(*) FROM pg_tables WHERE schemaname IN ('mart', 'penstock') AND tablename ~ 'sums|shadow'`, "0")
 		p.DB.Exec(t, trade)
 	})
 }

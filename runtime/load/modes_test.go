@@ -44,7 +44,7 @@ func TestWorkersShareThePackages(t *testing.T) {
 		release()
 		check(t, wait())
 		p.AssertExact(t)
-		p.AssertValue(t, "SELECT count(DISTINCT worker) FROM penstock.package WHERE request = (SELECT max(id) FROM penstock.request)", "3")
+		p.DB.AssertValue(t, "SELECT count(DISTINCT worker) FROM penstock.package WHERE request = (SELECT max(id) FROM penstock.request)", "3")
 	}
 }
 
@@ -61,12 +61,12 @@ func TestScriptsRunInPsqlByThemselves(t *testing.T) {
 				p.DB.Exec(t, trade)
 				p.Psql(t, name, manifest.Deploy)
 				p.Psql(t, name, manifest.Delta)
-				p.AssertValue(t, lastKind, "delta")
+				p.DB.AssertValue(t, lastKind, "delta")
 				p.AssertExact(t, name)
 				p.Psql(t, name, manifest.Verify)
 				p.DB.Exec(t, "TRUNCATE sale, product;"+shopRows)
 				p.Psql(t, name, manifest.Delta)
-				p.AssertValue(t, lastKind, "full")
+				p.DB.AssertValue(t, lastKind, "full")
 				p.AssertExact(t, name)
 			}
 		})
@@ -124,7 +124,7 @@ func TestNoDataSkipsWhatIsPending(t *testing.T) {
 	p := generated(t, shopSetup, shopFiles("", "rows", "sums"))
 	skip := load.Options{Mode: "no_data", Loads: []string{"rows"}}
 	p.Run(t, skip)
-	p.AssertValue(t, "SELECT count(*) FROM mart.rows", "0")
+	p.DB.AssertValue(t, "SELECT count(*) FROM mart.rows", "0")
 	p.DB.Exec(t, "UPDATE sale SET quantity = 50 WHERE id = 1")
 	p.Run(t, skip)
 	p.DB.Exec(t, "UPDATE sale SET quantity = 50 WHERE id = 2")
@@ -142,20 +142,20 @@ func TestNoDataSkipsWhatIsPending(t *testing.T) {
 		t.Fatalf("delta.sql went on:\n%s", output)
 	}
 	p.Expect(t, load.Full, load.Options{Full: true})
-	p.AssertValue(t, "SELECT bool_or(skipped) FROM penstock.load", "false")
+	p.DB.AssertValue(t, "SELECT bool_or(skipped) FROM penstock.load", "false")
 	p.Stops(t, load.Options{Mode: "9"}, "cannot take mode no_data, because its strategy is sums; it can take script_sync")
 }
 
 func TestNoDataWithoutPointerLeavesChangesPending(t *testing.T) {
 	p := generated(t, shopSetup, shopFiles(""))
 	p.Run(t, load.Options{Mode: "I"})
-	p.AssertValue(t, "SELECT count(*) FROM mart.rows", "0")
+	p.DB.AssertValue(t, "SELECT count(*) FROM mart.rows", "0")
 	p.Expect(t, load.Full, plainly)
 	const state = "SELECT (SELECT sum(quantity) FROM mart.rows) || string_agg(pointer::text, ' ' ORDER BY name) FROM penstock.load"
-	before := p.Value(t, state)
+	before := p.DB.Value(t, state)
 	p.DB.Exec(t, trade)
 	p.Run(t, load.Options{Mode: "no_data_no_i"})
-	p.AssertValue(t, state, before)
+	p.DB.AssertValue(t, state, before)
 	p.Expect(t, load.Delta, plainly)
 }
 
@@ -174,8 +174,8 @@ func TestCancellingEndsTheWorkOnTheServer(t *testing.T) {
 		if !errors.Is(err, context.Canceled) || requests[0].State != load.Cancelled {
 			t.Fatalf("the run ended with %v: %+v", err, requests)
 		}
-		p.AssertValue(t, "SELECT count(*) "+activity+" AND wait_event_type = 'Lock'", "0")
-		p.AssertValue(t, "SELECT state FROM penstock.request ORDER BY id DESC LIMIT 1", "cancelled")
+		p.DB.AssertValue(t, "SELECT count(*) "+activity+" AND wait_event_type = 'Lock'", "0")
+		p.DB.AssertValue(t, "SELECT state FROM penstock.request ORDER BY id DESC LIMIT 1", "cancelled")
 		release()
 		p.Expect(t, load.Delta, plainly)
 	})

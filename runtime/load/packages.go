@@ -62,8 +62,8 @@ func (q *queue) empty() bool { return q.taken.Load() >= q.count }
 // span is a range of units, as SQL. The last one has no end.
 type span struct{ first, end string }
 
-func (units span) begin(ctx context.Context, s *session, number, worker int) error {
-	return s.call(ctx, "begin_package(%d, %d, %s, %s)", number, worker, units.first, units.end)
+func (units span) begin(ctx context.Context, s *link, number, worker int) error {
+	return s.Call(ctx, "begin_package(%d, %d, %s, %s)", number, worker, units.first, units.end)
 }
 
 // work runs ranges in the lane's transactions until none is left.
@@ -80,7 +80,7 @@ func (j *job) work(ctx context.Context, l lane, q *queue) error {
 			return err
 		}
 	}
-	return l.reader.run(ctx, j.script, "check")
+	return l.reader.Run(ctx, j.script, "check")
 }
 
 func (j *job) next(ctx context.Context, l lane, q *queue) error {
@@ -100,10 +100,10 @@ func (j *job) next(ctx context.Context, l lane, q *queue) error {
 	if err := units.begin(ctx, l.writer, int(number), l.worker); err != nil {
 		return err
 	}
-	if err := l.writer.run(ctx, j.script, "package"); err != nil {
+	if err := l.writer.Run(ctx, j.script, "package"); err != nil {
 		return err
 	}
-	j.report(q, &Package{Number: int(number), Worker: l.worker, Rows: l.writer.passed, StartedAt: started, FinishedAt: time.Now()})
+	j.report(q, &Package{Number: int(number), Worker: l.worker, Rows: l.writer.Passed, StartedAt: started, FinishedAt: time.Now()})
 	return nil
 }
 

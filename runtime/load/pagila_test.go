@@ -51,7 +51,7 @@ func pagilaFiles(t *testing.T, db *pgtest.DB) files {
 	p := &project{DB: db}
 	definitions := files{"loads/rental_fact.sql": rentalFact, "loads/rental_fact.yaml": "strategy: rows"}
 	for view, strategy := range pagilaViews {
-		definitions["loads/"+view+".sql"] = p.Value(t, "rtrim(pg_get_viewdef($1::text::regclass), ';')", view)
+		definitions["loads/"+view+".sql"] = p.DB.Value(t, "rtrim(pg_get_viewdef($1::text::regclass), ';')", view)
 		definitions["loads/"+view+"_star.sql"] = "SELECT * FROM " + view
 		definitions["loads/"+view+".yaml"] = "strategy: " + string(strategy)
 		definitions["loads/"+view+"_star.yaml"] = "strategy: " + string(strategy)

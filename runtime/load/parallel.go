@@ -6,8 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/penstock-sql/penstock/runtime/session"
 )
 
 const readCommitted = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED"
@@ -21,7 +22,7 @@ func (j *job) inParallel(ctx context.Context) error {
 		return j.inOneSession(ctx)
 	}
 	idle, err := j.lead(ctx, leader)
-	leader.release(ctx)
+	leader.Release(ctx)
 	switch {
 	case err != nil:
 		return err
@@ -34,7 +35,7 @@ func (j *job) inParallel(ctx context.Context) error {
 // secondSession returns nil if there is none to be had. It waits only while this
 // run's packages will free one: other runs may hold the rest of the pool, and be
 // waiting for this request.
-func (j *job) secondSession(ctx context.Context) *session {
+func (j *job) secondSession(ctx context.Context) *link {
 	for {
 		soon, cancel := context.WithTimeout(ctx, time.Second)
 		s, err := acquire(soon, j.pool, j.Name)
@@ -48,28 +49,21 @@ func (j *job) secondSession(ctx context.Context) *session {
 
 // commit commits for a worker, provided that the owner still has the lock. If it
 // has not, the work tables may already belong to another request.
-func (j *job) commit(ctx context.Context, s *session) error {
-	if err := j.lockCommits(ctx, s, "pg_advisory_xact_lock_shared"); err != nil {
+func (j *job) commit(ctx context.Context, s *link) error {
+	if err := s.LockCommits(ctx, j.Name, session.Shared); err != nil {
 		return err
 	}
 	j.mutex.Lock()
-	err := j.owner.exec(ctx, "SELECT")
+	err := j.owner.Exec(ctx, "SELECT")
 	j.mutex.Unlock()
 	if err != nil {
 		return err
 	}
-	return s.exec(ctx, "COMMIT")
-}
-
-// lockCommits takes the lock that a worker shares from asking for its owner until
-// it has committed. The owner can die in between, so the next request waits for it.
-func (j *job) lockCommits(ctx context.Context, s *session, function string) error {
-	_, err := s.conn.Exec(ctx, "SELECT pg_catalog."+function+"(1886613102, pg_catalog.hashtext($1))", pgx.QueryExecModeExec, j.Name)
-	return err
+	return s.Exec(ctx, "COMMIT")
 }
 
 // apart runs a step in a transaction of its own.
-func (j *job) apart(ctx context.Context, s *session, step string) error {
+func (j *job) apart(ctx context.Context, s *link, step string) error {
 	if len(j.script.Step(step)) == 0 {
 		return nil
 	}
@@ -83,11 +77,11 @@ func (j *job) apart(ctx context.Context, s *session, step string) error {
 }
 
 // lead does all that precedes activation, as the first worker.
-func (j *job) lead(ctx context.Context, s *session) (idle bool, err error) {
+func (j *job) lead(ctx context.Context, s *link) (idle bool, err error) {
 	if err = j.begin(ctx, j.owner, readCommitted, "lock"); err != nil {
 		return false, err
 	}
-	if err = j.lockCommits(ctx, s, "pg_advisory_xact_lock"); err != nil {
+	if err = s.LockCommits(ctx, j.Name, session.Exclusive); err != nil {
 		return false, err
 	}
 	if err = j.apart(ctx, s, "prepare"); err != nil {
@@ -106,10 +100,10 @@ func (j *job) lead(ctx context.Context, s *session) (idle bool, err error) {
 // commits as soon as none is left: DDL that waits for one may be holding up another,
 // in a deadlock that the server could not see.
 func (j *job) share(ctx context.Context, first lane, q *queue) error {
-	if err := first.reader.exec(ctx, "SELECT pg_export_snapshot() AS snapshot"); err != nil {
+	if err := first.reader.Exec(ctx, "SELECT pg_export_snapshot() AS snapshot"); err != nil {
 		return err
 	}
-	snapshot, workers := first.reader.variables["snapshot"], min(cap(j.slots), int(q.count))
+	snapshot, workers := first.reader.Variables["snapshot"], min(cap(j.slots), int(q.count))
 	if q.count == 1 && j.mode.engine != Script && q.limit != noLimit {
 		q.handoff, workers = make(chan func(lane) error), cap(j.slots)
 	}
@@ -128,7 +122,7 @@ func (j *job) share(ctx context.Context, first lane, q *queue) error {
 			if unavailable != nil {
 				return nil // The others do its share.
 			}
-			defer s.release(ctx)
+			defer s.Release(ctx)
 			if q.handoff != nil {
 				return j.receive(ctx, recruiting, lane{writer: s, worker: worker}, q)
 			}
@@ -147,7 +141,7 @@ func (j *job) assist(ctx, recruiting context.Context, l lane, snapshot string, q
 		if l.reader, unavailable = acquire(recruiting, j.source, j.Name); unavailable != nil {
 			return nil // The others do its share.
 		}
-		defer l.reader.release(ctx)
+		defer l.reader.Release(ctx)
 		l.reader.remote = true
 		if err := j.begin(ctx, l.writer, ""); err != nil {
 			return err
@@ -156,16 +150,16 @@ func (j *job) assist(ctx, recruiting context.Context, l lane, snapshot string, q
 	// A worker that queues behind DDL leaves the work to the others. While packages
 	// remain, the leader still has its snapshot and its locks.
 	err := j.begin(ctx, l.reader, "SET TRANSACTION SNAPSHOT '"+snapshot+"'; SET LOCAL lock_timeout = '1s'", "read")
-	if sqlState(err) == "55P03" || q.empty() {
+	if session.State(err) == "55P03" || q.empty() {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	if err := l.reader.exec(ctx, "SET LOCAL lock_timeout TO DEFAULT"); err != nil {
+	if err := l.reader.Exec(ctx, "SET LOCAL lock_timeout TO DEFAULT"); err != nil {
 		return err
 	}
 	// The snapshot is older than the leader's units, so each worker finds them again.
-	if err := l.reader.run(ctx, j.script, "changes", "units"); err != nil {
+	if err := l.reader.Run(ctx, j.script, "changes", "units"); err != nil {
 		return err
 	}
 	if err := j.work(ctx, l, q); err != nil {

@@ -7,7 +7,7 @@ import (
 
 // lane is one worker's connections. They are the same unless the load reads another database.
 type lane struct {
-	reader, writer *session
+	reader, writer *link
 	worker         int
 }
 
@@ -50,7 +50,7 @@ func (j *job) inOneSession(ctx context.Context) error {
 func (j *job) activate(ctx context.Context, used placement) error {
 	if j.mode.placement == bySize && len(j.Packages) > 1 {
 		j.Mode = j.mode.placed(used)
-		if err := j.owner.query(ctx, "UPDATE penstock.request SET mode = $1 WHERE id = penstock.request_id()", j.Mode); err != nil {
+		if err := j.owner.Query(ctx, "UPDATE penstock.request SET mode = $1 WHERE id = penstock.request_id()", j.Mode); err != nil {
 			return err
 		}
 	}
@@ -58,21 +58,21 @@ func (j *job) activate(ctx context.Context, used placement) error {
 }
 
 // begin starts a transaction of the request. Its snapshot comes after setup and the locks.
-func (j *job) begin(ctx context.Context, s *session, setup string, locks ...string) error {
-	if err := s.run(ctx, j.script, "begin"); err != nil {
+func (j *job) begin(ctx context.Context, s *link, setup string, locks ...string) error {
+	if err := s.Run(ctx, j.script, "begin"); err != nil {
 		return err
 	}
-	if err := s.exec(ctx, setup); err != nil {
+	if err := s.Exec(ctx, setup); err != nil {
 		return err
 	}
-	if err := s.run(ctx, j.script, locks...); err != nil || s.remote {
+	if err := s.Run(ctx, j.script, locks...); err != nil || s.remote {
 		return err
 	}
-	return s.call(ctx, "join_request(%d)", j.ID)
+	return s.Call(ctx, "join_request(%d)", j.ID)
 }
 
 // extract opens the request in the writer's transaction, and runs all its packages.
-func (j *job) extract(ctx context.Context, writer *session, inParallel bool) (idle bool, err error) {
+func (j *job) extract(ctx context.Context, writer *link, inParallel bool) (idle bool, err error) {
 	first := lane{writer, writer, 1}
 	if err = j.open(ctx, writer); err != nil {
 		return false, err
@@ -81,12 +81,12 @@ func (j *job) extract(ctx context.Context, writer *session, inParallel bool) (id
 		if first.reader, err = j.sourceSession(ctx, j.load); err != nil {
 			return false, err
 		}
-		defer first.reader.release(ctx)
+		defer first.reader.Release(ctx)
 		if err = j.openSource(ctx, first); err != nil {
 			return false, err
 		}
 	}
-	if first.reader.is("idle") || j.mode.placement == skipping {
+	if first.reader.Is("idle") || j.mode.placement == skipping {
 		return true, j.conclude(ctx, first, inParallel)
 	}
 	return false, j.runPackages(ctx, first, inParallel)
@@ -106,18 +106,18 @@ func (j *job) conclude(ctx context.Context, first lane, inParallel bool) error {
 }
 
 // open takes the request's snapshot.
-func (j *job) open(ctx context.Context, s *session) error {
+func (j *job) open(ctx context.Context, s *link) error {
 	if err := j.steps(ctx, s, "open"); err != nil {
 		return err
 	}
 	return rebuildAsked(s)
 }
 
-func rebuildAsked(s *session) error {
-	if !s.is("rebuild") {
+func rebuildAsked(s *link) error {
+	if !s.Is("rebuild") {
 		return nil
 	}
-	return &mustRebuild{cmp.Or(s.variables["reason"], "so many rows are affected that a rebuild is cheaper")}
+	return &mustRebuild{cmp.Or(s.Variables["reason"], "so many rows are affected that a rebuild is cheaper")}
 }
 
 // runPackages finds the work, cuts it and does it. A script with no step that
@@ -130,14 +130,14 @@ func (j *job) runPackages(ctx context.Context, first lane, inParallel bool) (err
 		}
 	}
 	found := first.reader
-	found.variables["units"], found.variables["rows"] = "1", "0"
+	found.Variables["units"], found.Variables["rows"] = "1", "0"
 	if err = j.steps(ctx, found, "changes", "units"); err != nil {
 		return err
 	}
 	if err = rebuildAsked(found); err != nil {
 		return err
 	}
-	q := j.cut(found.number("units"), found.number("rows"), inParallel)
+	q := j.cut(found.Number("units"), found.Number("rows"), inParallel)
 	if inParallel {
 		return j.share(ctx, first, q)
 	}

@@ -30,11 +30,11 @@ func TestCaptureWithoutTriggers(t *testing.T) {
 			p := generated(t, productTable+c.table+shopRows+stamping, shopFiles(c.settings, "rows"))
 			seeAllSessions(t, p)
 			p.Expect(t, load.Full, plainly)
-			p.AssertValue(t, "SELECT string_agg(DISTINCT tgname, ' ') FROM pg_trigger WHERE tgrelid = 'sale'::regclass", "stamp")
+			p.DB.AssertValue(t, "SELECT string_agg(DISTINCT tgname, ' ') FROM pg_trigger WHERE tgrelid = 'sale'::regclass", "stamp")
 
 			commit := hold(t, p.DB, "SAVEPOINT s; UPDATE sale SET quantity = 77 WHERE id = 777; RELEASE s; INSERT INTO sale VALUES (5000, 1, 1)")
 			// The watermark has whole seconds.
-			p.DB.WaitFor(t, "clock_timestamp() > '"+p.Value(t, "now() + '1 s'")+"'")
+			p.DB.WaitFor(t, "clock_timestamp() > '"+p.DB.Value(t, "now() + '1 s'")+"'")
 			for _, mode := range modes {
 				p.DB.Exec(t, "UPDATE sale SET quantity = quantity + 1 WHERE id < 9; UPDATE product SET category = category || '+' WHERE id = 2")
 				p.Expect(t, load.Delta, load.Options{Mode: mode})
@@ -56,7 +56,7 @@ func TestCaptureWithoutTriggers(t *testing.T) {
 			}
 			// A timestamp cannot show a delete; only a full load does.
 			p.Run(t, plainly)
-			p.AssertValue(t, "SELECT string_agg(id::text, ' ' ORDER BY id) FROM mart.rows WHERE id IN (20, 21, 6000)", "20 21 6000")
+			p.DB.AssertValue(t, "SELECT string_agg(id::text, ' ' ORDER BY id) FROM mart.rows WHERE id IN (20, 21, 6000)", "20 21 6000")
 			p.Expect(t, load.Full, load.Options{Full: true})
 		})
 	}
@@ -85,7 +85,7 @@ func TestPollingFallsBackToCompare(t *testing.T) {
 		p.AssertStrategy(t, l.Name, manifest.Compare)
 	}
 	p.Change(t, trade)
-	p.AssertValue(t, "SELECT count(*) FROM pg_trigger WHERE NOT tgisinternal", "0")
+	p.DB.AssertValue(t, "SELECT count(*) FROM pg_trigger WHERE NOT tgisinternal", "0")
 }
 
 func TestScanNeedsOnlyTheRightToRead(t *testing.T) {

@@ -25,10 +25,8 @@ import (
 
 	"github.com/penstock-sql/penstock/runtime/manifest"
 	"github.com/penstock-sql/penstock/runtime/script"
+	"github.com/penstock-sql/penstock/runtime/session"
 )
-
-// loadKey holds, in a connection's custom data, the load that is using it.
-const loadKey = "penstock.load"
 
 // defaultWorkers takes this machine's cores for the server's, within bounds that
 // suit a server elsewhere. Workers beyond the cores only slow each other.
@@ -74,7 +72,8 @@ func Open(gen fs.FS) (*Project, error) {
 	return p, nil
 }
 
-func (p *Project) script(path string) (*script.Script, error) {
+// Script parses a file of gen/.
+func (p *Project) Script(path string) (*script.Script, error) {
 	text, found := p.files[path]
 	if !found {
 		return nil, fmt.Errorf("gen/%s is not in the manifest; run `penstock generate`", path)
@@ -82,7 +81,8 @@ func (p *Project) script(path string) (*script.Script, error) {
 	return script.Parse(text)
 }
 
-func (p *Project) workers(o Options) int {
+// Workers returns how many packages may run at once.
+func (p *Project) Workers(o Options) int {
 	return cmp.Or(o.Workers, p.Manifest.Workers, defaultWorkers)
 }
 
@@ -90,14 +90,14 @@ func (p *Project) workers(o Options) int {
 // cancellation that reaches the server. Run also works with any other pool.
 func Configure(config *pgxpool.Config, p *Project, o Options) {
 	// A parallel request holds its lock on a connection of its own.
-	config.MaxConns = int32(2 * p.workers(o)) //nolint:gosec // Workers are far below 2³⁰.
+	config.MaxConns = int32(2 * p.Workers(o)) //nolint:gosec // Workers are far below 2³⁰.
 	config.ConnConfig.RuntimeParams["client_encoding"] = "UTF8"
 	config.ConnConfig.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
 		return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: 5 * time.Second}
 	}
 	config.ConnConfig.OnNotice = func(conn *pgconn.PgConn, notice *pgconn.Notice) {
-		if name, _ := conn.CustomData()[loadKey].(string); o.Observe != nil && notice.Routine == "exec_stmt_raise" {
-			o.Observe(Progress{Load: name, Notice: notice.Message})
+		if o.Observe != nil && notice.Routine == "exec_stmt_raise" {
+			o.Observe(Progress{Load: session.User(conn), Notice: notice.Message})
 		}
 	}
 }

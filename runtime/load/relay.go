@@ -39,7 +39,7 @@ func identifiers(names []string) string {
 
 // readPackages reads the package step's rows in chunks of whole semantic groups.
 // PostgreSQL numbers the groups, since only it knows which values are equal.
-func (j *job) readPackages(ctx context.Context, s *session, selection string, l limit, use func(*chunk) error) error {
+func (j *job) readPackages(ctx context.Context, s *link, selection string, l limit, use func(*chunk) error) error {
 	if group := j.load.Group; group != nil {
 		// A routine sees a group's rows in the same order in every mode.
 		order := identifiers(slices.Concat(group, j.load.Fixed))
@@ -60,6 +60,7 @@ func (j *job) relay(ctx context.Context, l lane, q *queue, units span) error {
 	return j.readPackages(ctx, l.reader, moved.selection, q.limit, func(rows *chunk) error {
 		rows.Number = int(q.numbered.Add(1))
 		deliver := func(to lane) error {
+			defer rows.release()
 			started := time.Now()
 			if err := units.begin(ctx, to.writer, rows.Number, to.worker); err != nil {
 				return err
@@ -69,7 +70,7 @@ func (j *job) relay(ctx context.Context, l lane, q *queue, units span) error {
 				return err
 			}
 			j.report(q, &Package{Number: rows.Number, Worker: to.worker, Rows: int64(written), StartedAt: started, FinishedAt: time.Now()})
-			return to.writer.call(ctx, "log_package(%d)", written)
+			return to.writer.Call(ctx, "log_package(%d)", written)
 		}
 		// With no other worker free, the reader does it, and so reads no further ahead.
 		select {

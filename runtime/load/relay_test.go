@@ -126,7 +126,7 @@ func TestModesThatALoadCannotTake(t *testing.T) {
 			t.Errorf("%s: %v\n%s", script, err, output)
 		}
 	}
-	p.AssertValue(t, "to_regclass('mart.ranked')", "")
+	p.DB.AssertValue(t, "to_regclass('mart.ranked')", "")
 }
 
 func TestARoutinesErrorNamesItsRowAndChangesNothing(t *testing.T) {
@@ -164,7 +164,7 @@ func TestSyncDebugWritesNothing(t *testing.T) {
 	if trial := debug("id IN (1, 3) -- two"); trial.Missing != 1 || len(trial.Before) != 2 || !strings.Contains(string(trial.After[0]), `"N1"`) {
 		t.Errorf("before any load: %+v", trial)
 	}
-	p.AssertValue(t, "to_regnamespace('penstock')", "")
+	p.DB.AssertValue(t, "to_regnamespace('penstock')", "")
 	expectOracle(t, p, load.Full, plainly)
 	p.DB.Exec(t, "UPDATE sale SET note = 'new' WHERE id IN (1, 2)")
 	if trial := debug("id = 1"); trial.Missing != 1 || trial.Extra != 1 || !strings.Contains(trial.Differences[1].Row, "NEW") {
@@ -173,8 +173,8 @@ func TestSyncDebugWritesNothing(t *testing.T) {
 	if trial := debug(""); trial.Missing != 2 {
 		t.Errorf("with no condition: %+v", trial)
 	}
-	p.AssertValue(t, "SELECT count(*) FROM penstock.request", "3")
-	p.AssertValue(t, "SELECT note FROM mart.scored WHERE id = 1", "N1")
+	p.DB.AssertValue(t, "SELECT count(*) FROM penstock.request", "3")
+	p.DB.AssertValue(t, "SELECT note FROM mart.scored WHERE id = 1", "N1")
 }
 
 func TestARelayRefusesAColumnOfAnotherType(t *testing.T) {

@@ -2,7 +2,6 @@ package load
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -14,10 +13,8 @@ import (
 // the source's pointer with the target's rows, and the source then follows it. A
 // crash between the two commits only delays the purge.
 
-const identitySQL = "SELECT concat(extract(epoch FROM pg_postmaster_start_time()), current_database()) AS identity"
-
 // sourceSession connects to a load's other database, and installs Penstock's schema there.
-func (r *runner) sourceSession(ctx context.Context, load *manifest.Load) (*session, error) {
+func (r *runner) sourceSession(ctx context.Context, load *manifest.Load) (*link, error) {
 	pool := r.options.Connections[load.Connection]
 	version, _, err := survey(ctx, pool)
 	if err != nil {
@@ -29,7 +26,7 @@ func (r *runner) sourceSession(ctx context.Context, load *manifest.Load) (*sessi
 	}
 	if s.remote = true; version != r.project.Manifest.Functions {
 		if err = r.runScript(ctx, s, manifest.InstallFile, "install"); err != nil {
-			s.release(ctx)
+			s.Release(ctx)
 			return nil, err
 		}
 	}
@@ -37,22 +34,21 @@ func (r *runner) sourceSession(ctx context.Context, load *manifest.Load) (*sessi
 }
 
 // deploySource deploys a load's part in its other database.
-func (r *runner) deploySource(ctx context.Context, main *session, load *manifest.Load) error {
+func (r *runner) deploySource(ctx context.Context, main *link, load *manifest.Load) error {
 	source, err := r.sourceSession(ctx, load)
 	if err != nil {
 		return err
 	}
-	defer source.release(ctx)
-	if err := errors.Join(main.exec(ctx, identitySQL), source.exec(ctx, identitySQL)); err != nil {
+	defer source.Release(ctx)
+	if same, err := main.SameDatabase(ctx, source.Session); err != nil {
 		return err
-	}
-	if main.variables["identity"] == source.variables["identity"] {
+	} else if same {
 		return fmt.Errorf("connection %s is the main database; remove the load's setting source", load.Connection)
 	}
-	if err := source.query(ctx, "SELECT EXISTS (SELECT FROM penstock.load WHERE name = $1 AND NOT starts_with(target, 'penstock.')) AS taken", load.Name); err != nil {
+	if err := source.Query(ctx, "SELECT EXISTS (SELECT FROM penstock.load WHERE name = $1 AND NOT starts_with(target, 'penstock.')) AS taken", load.Name); err != nil {
 		return err
 	}
-	if source.is("taken") {
+	if source.Is("taken") {
 		return fmt.Errorf("connection %s has a load of its own named %s; rename this one", load.Connection, load.Name)
 	}
 	return r.runScript(ctx, source, load.Path(manifest.Deploy), "begin", "source_deploy", "capture")
@@ -60,11 +56,11 @@ func (r *runner) deploySource(ctx context.Context, main *session, load *manifest
 
 // follow tells the source what the main database has committed.
 func (j *job) follow(ctx context.Context, l lane) error {
-	if err := l.writer.query(ctx, "SELECT remote, skipped FROM penstock.load WHERE name = $1", j.Name); err != nil {
+	if err := l.writer.Query(ctx, "SELECT remote, skipped FROM penstock.load WHERE name = $1", j.Name); err != nil {
 		return err
 	}
-	return l.reader.query(ctx, "SELECT penstock.follow($1, nullif($2, '')::jsonb, $3) AS news",
-		j.Name, l.writer.variables["remote"], l.writer.variables["skipped"])
+	return l.reader.Query(ctx, "SELECT penstock.follow($1, nullif($2, '')::jsonb, $3) AS news",
+		j.Name, l.writer.Variables["remote"], l.writer.Variables["skipped"])
 }
 
 // followApart commits that, so that every worker's snapshot has it.
@@ -75,10 +71,10 @@ func (j *job) followApart(ctx context.Context, l lane, then ...string) error {
 	if err := j.follow(ctx, l); err != nil {
 		return err
 	}
-	if err := l.reader.run(ctx, j.script, then...); err != nil {
+	if err := l.reader.Run(ctx, j.script, then...); err != nil {
 		return err
 	}
-	return l.reader.exec(ctx, "COMMIT")
+	return l.reader.Exec(ctx, "COMMIT")
 }
 
 // openSource takes the request's snapshot in the other database.
@@ -95,7 +91,7 @@ func (j *job) openSource(ctx context.Context, l lane) error {
 	if err := j.follow(ctx, l); err != nil {
 		return err
 	}
-	if l.reader.is("news") {
+	if l.reader.Is("news") {
 		return &pgconn.PgError{Code: "40001", Message: "a load of the same name is reading connection " + j.load.Connection + " for another database"}
 	}
 	return j.open(ctx, l.reader)
@@ -106,13 +102,13 @@ func (j *job) closeSource(ctx context.Context, l lane) error {
 	if err := j.sendUnits(ctx, l); err != nil {
 		return err
 	}
-	if err := l.reader.run(ctx, j.script, "source_prepare"); err != nil {
+	if err := l.reader.Run(ctx, j.script, "source_prepare"); err != nil {
 		return err
 	}
-	if err := l.reader.exec(ctx, "SELECT penstock.hand_over() AS remote", "COMMIT"); err != nil {
+	if err := l.reader.Exec(ctx, "SELECT penstock.hand_over() AS remote", "COMMIT"); err != nil {
 		return err
 	}
-	return l.writer.query(ctx, "UPDATE penstock.request SET remote = $1 WHERE id = penstock.request_id()", l.reader.variables["remote"])
+	return l.writer.Query(ctx, "UPDATE penstock.request SET remote = $1 WHERE id = penstock.request_id()", l.reader.Variables["remote"])
 }
 
 // purge runs the last step where the shadow tables are.
@@ -124,7 +120,7 @@ func (j *job) purge(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer source.release(ctx)
+	defer source.Release(ctx)
 	if err := j.followApart(ctx, lane{reader: source, writer: j.owner}); err != nil {
 		return err
 	}

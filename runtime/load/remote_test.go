@@ -52,7 +52,7 @@ func (r *remote) expect(t *testing.T, kind load.Kind, mode string, full bool) []
 			t.Errorf("in mode %q the request of %s was %s: %s", mode, request.Name, request.Kind, request.Reason)
 		}
 		oracle := cmp.Or(oracles[request.Name], r.Select(t, request.Name))
-		if r.Value(t, projecttest.Digest("TABLE mart."+request.Name)) != r.erp.Value(t, projecttest.Digest(oracle)) {
+		if r.DB.Value(t, projecttest.Digest("TABLE mart."+request.Name)) != r.erp.DB.Value(t, projecttest.Digest(oracle)) {
 			t.Fatalf("after a %s request in mode %q, %s differs from its definition", request.Kind, mode, request.Name)
 		}
 	}
@@ -92,7 +92,7 @@ func TestLoadsFromAnotherDatabase(t *testing.T) {
 		}
 	}
 	r.expect(t, load.Full, "", false)
-	r.erp.AssertValue(t, "to_regnamespace('mart')", "")
+	r.erp.DB.AssertValue(t, "to_regnamespace('mart')", "")
 	r.Fails(t, load.Options{Mode: "mix_par", Loads: []string{"rows"}}, "because it reads another database")
 }
 

@@ -17,7 +17,7 @@ import (
 )
 
 // write runs the load's routines on a chunk, and copies out what they pass on or reject.
-func (j *job) write(ctx context.Context, s *session, rows *chunk, table, rejectedTable string) (written int, err error) {
+func (j *job) write(ctx context.Context, s *link, rows *chunk, table, rejectedTable string) (written int, err error) {
 	// The rejected rows have the SELECT's columns.
 	selected := table
 	if j.load.Routines != nil {
@@ -138,7 +138,7 @@ func (j *job) keyOf(rows *chunk, row [][]byte) string {
 		if known, found := types.TypeForOID(field.DataTypeOID); row[i] == nil {
 			text = "null"
 		} else if found {
-			value, _ := known.Codec.DecodeDatabaseSQLValue(types, field.DataTypeOID, field.Format, row[i])
+			value, _ := known.Codec.DecodeDatabaseSQLValue(types, field.DataTypeOID, pgtype.BinaryFormatCode, row[i])
 			text = fmt.Sprint(value)
 		}
 		names, values = append(names, field.Name), append(values, fmt.Sprintf("%.100s", text))

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/penstock-sql/penstock/runtime/manifest"
+	"github.com/penstock-sql/penstock/runtime/session"
 )
 
 // runner is what the requests of one run share.
@@ -34,7 +35,7 @@ type deployed struct {
 }
 
 func newRunner(ctx context.Context, pool *pgxpool.Pool, p *Project, o Options) (r *runner, err error) {
-	r = &runner{pool: pool, project: p, options: o, slots: make(chan struct{}, max(p.workers(o), 1)), early: map[string]error{}}
+	r = &runner{pool: pool, project: p, options: o, slots: make(chan struct{}, max(p.Workers(o), 1)), early: map[string]error{}}
 	if r.loads, err = p.Select(o.Loads); err != nil {
 		return nil, err
 	}
@@ -72,7 +73,7 @@ func survey(ctx context.Context, pool *pgxpool.Pool) (version string, loads map[
 	err = pool.QueryRow(ctx, `SELECT coalesce(obj_description('penstock.migration'::regclass, 'pg_class'), ''), coalesce(json_agg(l), '[]')
 		FROM (SELECT name, definition, target, connection, pointer IS NOT NULL AS loaded, skipped FROM penstock.load) l`,
 		pgx.QueryExecModeExec).Scan(&version, &list)
-	switch sqlState(err) {
+	switch session.State(err) {
 	case "42P01", "3F000": // nothing is installed
 		err = nil
 	case "42501":
@@ -130,7 +131,7 @@ func Run(ctx context.Context, pool *pgxpool.Pool, p *Project, o Options) ([]Requ
 // exist. Widening a shadow table would wait for a load that is reading it.
 func (r *runner) prepare(ctx context.Context) error {
 	if !r.installed {
-		if err := r.inSession(ctx, "", func(s *session) error { return r.runScript(ctx, s, manifest.InstallFile, "install") }); err != nil {
+		if err := r.inSession(ctx, "", func(s *link) error { return r.runScript(ctx, s, manifest.InstallFile, "install") }); err != nil {
 			return err
 		}
 	}
@@ -143,26 +144,26 @@ func (r *runner) prepare(ctx context.Context) error {
 }
 
 func (r *runner) deployLoad(ctx context.Context, load *manifest.Load) error {
-	return r.inSession(ctx, load.Name, func(s *session) error { return r.deployOn(ctx, s, load) })
+	return r.inSession(ctx, load.Name, func(s *link) error { return r.deployOn(ctx, s, load) })
 }
 
-func (r *runner) inSession(ctx context.Context, load string, work func(*session) error) error {
+func (r *runner) inSession(ctx context.Context, load string, work func(*link) error) error {
 	s, err := acquire(ctx, r.pool, load)
 	if err != nil {
 		return err
 	}
-	defer s.release(ctx)
+	defer s.Release(ctx)
 	return work(s)
 }
 
-func (r *runner) runScript(ctx context.Context, s *session, path string, steps ...string) error {
-	parsed, err := r.project.script(path)
+func (r *runner) runScript(ctx context.Context, s *link, path string, steps ...string) error {
+	parsed, err := r.project.Script(path)
 	if err != nil {
 		return err
 	}
 	// A batch is parsed before any of it runs, so each step waits for the settings of those before.
 	for _, step := range steps {
-		if err := s.run(ctx, parsed, step); err != nil {
+		if err := s.Run(ctx, parsed, step); err != nil {
 			return err
 		}
 	}

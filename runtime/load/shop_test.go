@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"sync"
 	"testing"
@@ -22,9 +21,7 @@ type (
 )
 
 func TestMain(m *testing.M) {
-	if os.Getenv(victimVariable) != "" {
-		runAsVictim()
-	}
+	projecttest.ServeVictim(victim.run)
 	pgtest.Main(m)
 }
 
@@ -186,5 +183,5 @@ func inEachWay(t *testing.T, test func(*testing.T, load.Options)) {
 
 func shadowRows(t *testing.T, p *project, source string) string {
 	t.Helper()
-	return p.Value(t, "SELECT count(*) FROM "+p.Value(t, "penstock.shadow_table($1)", source))
+	return p.DB.Value(t, "SELECT count(*) FROM "+p.DB.Value(t, "penstock.shadow_table($1)", source))
 }

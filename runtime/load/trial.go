@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/penstock-sql/penstock/runtime/manifest"
+	"github.com/penstock-sql/penstock/runtime/session"
 )
 
 // shownRows is how many rows debug.sql shows.
@@ -33,7 +34,7 @@ func (r *runner) debug(ctx context.Context, load *manifest.Load) Request {
 		Trial: &Trial{Verification: Verification{Name: load.Name}, Errors: []RowFault{}},
 	}
 	if err := r.try(ctx, load, request.Trial); err != nil {
-		request.State, request.Error, request.Trial = Failed, describe(err), nil
+		request.State, request.Error, request.Trial = Failed, session.Describe(err), nil
 	}
 	request.FinishedAt = time.Now()
 	r.observe(Progress{Load: load.Name, Finished: &request})
@@ -43,41 +44,41 @@ func (r *runner) debug(ctx context.Context, load *manifest.Load) Request {
 // try computes a load in temporary tables on this goroutine, and compares it with its target.
 func (r *runner) try(ctx context.Context, load *manifest.Load, trial *Trial) (err error) {
 	j := &job{runner: r, load: load, Request: Request{Name: load.Name}}
-	if j.script, err = r.project.script(load.Path(manifest.Debug)); err != nil {
+	if j.script, err = r.project.Script(load.Path(manifest.Debug)); err != nil {
 		return err
 	}
 	writer, err := acquire(ctx, r.pool, load.Name)
 	if err != nil {
 		return err
 	}
-	defer writer.release(ctx)
+	defer writer.Release(ctx)
 	reader := writer
 	if load.Connection != "" {
 		if reader, err = acquire(ctx, r.options.Connections[load.Connection], load.Name); err != nil {
 			return err
 		}
-		defer reader.release(ctx)
-		if err = writer.run(ctx, j.script, "begin"); err != nil {
+		defer reader.Release(ctx)
+		if err = writer.Run(ctx, j.script, "begin"); err != nil {
 			return err
 		}
 	}
-	if err = reader.run(ctx, j.script, "begin", "read"); err != nil {
+	if err = reader.Run(ctx, j.script, "begin", "read"); err != nil {
 		return err
 	}
-	if err = writer.query(ctx, "SELECT set_config('penstock.where', $1, true)", r.options.Where); err != nil {
+	if err = writer.Query(ctx, "SELECT set_config('penstock.where', $1, true)", r.options.Where); err != nil {
 		return err
 	}
-	if err = writer.run(ctx, j.script, "prepare"); err != nil {
+	if err = writer.Run(ctx, j.script, "prepare"); err != nil {
 		return err
 	}
 	if err = j.tryPackages(ctx, lane{reader: reader, writer: writer}); err != nil {
 		return err
 	}
-	writer.variables["errors"] = "[]"
-	if err = writer.run(ctx, j.script, "verify", "show"); err != nil {
+	writer.Variables["errors"] = "[]"
+	if err = writer.Run(ctx, j.script, "verify", "show"); err != nil {
 		return err
 	}
-	found := writer.variables
+	found := writer.Variables
 	return errors.Join(trial.read(writer), json.Unmarshal([]byte(found["before"]), &trial.Before),
 		json.Unmarshal([]byte(found["after"]), &trial.After), json.Unmarshal([]byte(found["errors"]), &trial.Errors))
 }

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/penstock-sql/penstock/runtime/manifest"
+	"github.com/penstock-sql/penstock/runtime/session"
 )
 
 // Verification compares a target with its SELECT as of now.
@@ -47,7 +48,7 @@ func Verify(ctx context.Context, pool *pgxpool.Pool, p *Project, o Options) ([]V
 		group.Go(func() error {
 			verifications[i].Name = load.Name
 			if err := r.verify(ctx, load, &verifications[i]); err != nil {
-				verifications[i].Error = describe(err)
+				verifications[i].Error = session.Describe(err)
 			}
 			return context.Cause(ctx)
 		})
@@ -62,7 +63,7 @@ func (r *runner) verify(ctx context.Context, load *manifest.Load, v *Verificatio
 		return errors.New("its definition has changed; run `penstock deploy`")
 	}
 	path := load.Path(manifest.Verify)
-	parsed, err := r.project.script(path)
+	parsed, err := r.project.Script(path)
 	if err != nil {
 		return err
 	}
@@ -83,19 +84,19 @@ func (r *runner) verify(ctx context.Context, load *manifest.Load, v *Verificatio
 	if err != nil {
 		return err
 	}
-	defer s.release(ctx)
+	defer s.Release(ctx)
 	if err := r.runScript(ctx, s, path, "begin", "read", "verify", "pending", "end"); err != nil {
 		return err
 	}
-	if v.Pending = s.is("pending"); direct {
+	if v.Pending = s.Is("pending"); direct {
 		return v.read(s)
 	}
 	return nil
 }
 
 // read takes the outcome of the step verify.
-func (v *Verification) read(s *session) error {
-	v.Rows, v.Missing, v.Extra = s.number("rows"), s.number("missing"), s.number("extra")
+func (v *Verification) read(s *link) error {
+	v.Rows, v.Missing, v.Extra = s.Number("rows"), s.Number("missing"), s.Number("extra")
 	v.Equal = v.Missing+v.Extra == 0
-	return json.Unmarshal([]byte(s.variables["differences"]), &v.Differences)
+	return json.Unmarshal([]byte(s.Variables["differences"]), &v.Differences)
 }

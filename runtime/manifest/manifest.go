@@ -20,6 +20,7 @@ type Manifest struct {
 	Functions string `json:"functions"`
 	// Loads lists each load after those that it reads.
 	Loads []Load `json:"loads"`
+	Jobs  []Job  `json:"jobs,omitempty"`
 	// Inputs holds the Hash of each definition, by slash path from the project.
 	Inputs map[string]string `json:"inputs"`
 	// Files holds the Hash of each generated file, by slash path from gen/.

@@ -6,3 +6,4 @@ SELECT json_build_object(
          'skipped', l.skipped, 'polled', jsonb_path_query_array(l.polled, 'lax $[*] ? (exists (@.source))'),
          'sources', (SELECT coalesce(json_agg(b ORDER BY b.source), '[]') FROM penstock.backlog(l.name) b))
 FROM penstock.load l
+WHERE l.strategy <> 'migration'

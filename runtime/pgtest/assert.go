@@ -3,6 +3,7 @@ package pgtest
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -55,5 +56,23 @@ func (db *DB) WaitFor(t testing.TB, booleanSQL string) {
 			return
 		}
 		time.Sleep(5 * time.Millisecond)
+	}
+}
+
+// Schema returns a database's DDL as pg_dump spells it, without schema penstock and owners.
+func (db *DB) Schema(t testing.TB, args ...string) string {
+	t.Helper()
+	dumped, err := db.Command(t, "pg_dump", append([]string{"--schema-only", "--no-owner", "--exclude-schema=penstock"}, args...)...).CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, dumped)
+	}
+	return regexp.MustCompile(`(?m)^(--|\\).*\n|^\n`).ReplaceAllString(string(dumped), "")
+}
+
+// AssertValue stops the test unless a query's one value has that text.
+func (db *DB) AssertValue(t testing.TB, query, want string) {
+	t.Helper()
+	if got := db.Value(t, query); got != want {
+		t.Fatalf("%s\ngives %q, want %q", query, got, want)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -49,9 +50,15 @@ func (db *DB) Psql(t testing.TB, args ...string) (output string, err error) {
 
 func (db *DB) psql(t testing.TB, args ...string) *exec.Cmd {
 	t.Helper()
-	psql, err := localpg.Binary("psql")
+	return db.Command(t, "psql", append([]string{"--no-psqlrc"}, args...)...)
+}
+
+// Command returns a call of one of PostgreSQL's programs on the database.
+func (db *DB) Command(t testing.TB, program string, args ...string) *exec.Cmd {
+	t.Helper()
+	path, err := localpg.Binary(program)
 	check(t, err)
-	cmd := exec.CommandContext(t.Context(), psql, append([]string{"--no-psqlrc", "--dbname", db.URL}, args...)...)
+	cmd := exec.CommandContext(t.Context(), path, append(args, db.URL)...)
 	cmd.Env = localpg.Environ()
 	return cmd
 }
@@ -76,4 +83,33 @@ func run(url, sql string) error {
 		return fmt.Errorf("%w\n%s\n%s\n%s", err, failure.Detail, failure.Hint, failure.Where)
 	}
 	return err
+}
+
+// Hold runs SQL in a transaction that stays open until commit is called.
+func (db *DB) Hold(t testing.TB, sql string) (conn *pgx.Conn, commit func()) {
+	t.Helper()
+	conn = db.Connect(t)
+	_, err := conn.Exec(t.Context(), "BEGIN; "+sql)
+	check(t, err)
+	return conn, func() {
+		_, err := conn.Exec(t.Context(), "COMMIT")
+		check(t, err)
+	}
+}
+
+// Value returns the text of a query's one value, or "" for none.
+func (db *DB) Value(t testing.TB, query string, arguments ...any) (value string) {
+	t.Helper()
+	conn := db.Connect(t)
+	defer conn.Close(t.Context())
+	check(t, conn.QueryRow(t.Context(), "SELECT coalesce(("+query+")::text, '')", arguments...).Scan(&value))
+	return value
+}
+
+// Refuses stops the test unless SQL fails with the cause.
+func (db *DB) Refuses(t testing.TB, sql, cause string) {
+	t.Helper()
+	if err := run(db.URL, sql); err == nil || !strings.Contains(err.Error(), cause) {
+		t.Fatalf("%s\nended with %v, want %q", sql, err, cause)
+	}
 }

@@ -33,7 +33,7 @@ BEGIN
     number     integer PRIMARY KEY,
     applied_at timestamptz NOT NULL DEFAULT now()
   );
-  IF EXISTS (SELECT FROM penstock.migration WHERE number > 1) THEN
+  IF EXISTS (SELECT FROM penstock.migration WHERE number > 2) THEN
     RAISE 'schema penstock was written by a newer Penstock'
       USING HINT = 'Upgrade Penstock, then run penstock generate.';
   END IF;
@@ -133,8 +133,50 @@ CREATE TABLE penstock.package (
 INSERT INTO penstock.migration VALUES (1);
 END $migration$;
 
+DO $migration$ BEGIN -- 002_jobs.sql
+IF EXISTS (SELECT FROM penstock.migration WHERE number = 2) THEN RETURN; END IF;
+
+-- A job's state is in the database that it writes to.
+CREATE TABLE penstock.job (
+  name       text PRIMARY KEY,
+  kind       text NOT NULL,
+  definition text NOT NULL,
+  phase      text NOT NULL,  -- a migration goes from copying to following, switched and done
+  target     text,           -- the table that a rewrite changed
+  opened_at  timestamptz NOT NULL DEFAULT clock_timestamp()
+);
+
+CREATE TABLE penstock.job_table (
+  job         text NOT NULL REFERENCES penstock.job ON DELETE CASCADE,
+  name        text NOT NULL,
+  definition  text NOT NULL,
+  scope       text NOT NULL,
+  shared      boolean NOT NULL, -- it held rows that are not the migration's
+  work_tables text[] NOT NULL,
+  pointer     jsonb,          -- the source's snapshot, fingerprint and watermark; NULL until copied
+  staged      jsonb,          -- the pointer to which the rows in the work tables lead
+  rows        bigint NOT NULL DEFAULT 0,
+  checked_at  timestamptz,    -- when its checksum last equalled the source's
+  PRIMARY KEY (job, name)
+);
+
+-- DDL that a migration owes its target.
+CREATE TABLE penstock.job_step (
+  job        text NOT NULL REFERENCES penstock.job ON DELETE CASCADE,
+  number     bigint GENERATED ALWAYS AS IDENTITY,
+  stage      integer NOT NULL,
+  object     text NOT NULL,
+  statements text[] NOT NULL,
+  scans      text,            -- the table that it reads whole, if that is in the downtime
+  lifted     boolean NOT NULL, -- the target had it before, so it returns even if the job is given up
+  PRIMARY KEY (job, stage, object)
+);
+
+INSERT INTO penstock.migration VALUES (2);
+END $migration$;
+
 DO $functions$ BEGIN
-IF obj_description('penstock.migration'::regclass, 'pg_class') = '7b9777061b12c296' THEN RETURN; END IF;
+IF obj_description('penstock.migration'::regclass, 'pg_class') = 'cc694d37471984ae' THEN RETURN; END IF;
 
 -- Raises unless the caller can capture these columns of a source.
 CREATE OR REPLACE FUNCTION penstock.assert_capturable(source text, columns name[]) RETURNS void
@@ -184,43 +226,47 @@ BEGIN
   END IF;
 END $$;
 
--- What a load has yet to consume, a row a source. Truncated means that the images
--- do not tell the whole story: there is a gap, or a row from a table that
+-- What a source has logged that a snapshot cannot see. Truncated means that the
+-- images do not tell the whole story: there is a gap, or a row from a table that
 -- has left the source, or the shadow table is gone.
-CREATE OR REPLACE FUNCTION penstock.backlog(load text)
-RETURNS TABLE (source text, images bigint, truncated boolean, oldest timestamptz)
+CREATE OR REPLACE FUNCTION penstock.source_backlog(source text, since pg_snapshot, OUT images bigint, OUT truncated boolean, OUT oldest timestamptz)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off
 SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
-  shadow regclass;
-  since pg_snapshot;
+  shadow CONSTANT regclass := penstock.shadow_table(source);
 BEGIN
-  FOR source, shadow, since IN
-    SELECT c.source, penstock.shadow_table(c.source),
-           coalesce((SELECT pointer FROM penstock.load WHERE name = $1), c.acknowledged)
-    FROM penstock.consumer c WHERE c.load = $1 ORDER BY c.source
-  LOOP
-    IF shadow IS NULL THEN
-      SELECT 0, true, NULL INTO images, truncated, oldest;
-    ELSE
-      EXECUTE format('SELECT coalesce(sum(images), 0), coalesce(bool_or(images IS NULL OR rel <> ALL ($2)), false), min(logged_at)
-                      FROM %s WHERE xid >= pg_snapshot_xmin($1) AND NOT pg_visible_in_snapshot(xid, $1)', shadow)
-      INTO images, truncated, oldest USING since, ARRAY(SELECT penstock.table_tree(to_regclass(source)));
-    END IF;
-    RETURN NEXT;
-  END LOOP;
+  IF shadow IS NULL THEN
+    SELECT 0, true INTO images, truncated;
+  ELSE
+    EXECUTE format('SELECT coalesce(sum(images), 0), coalesce(bool_or(images IS NULL OR rel <> ALL ($2)), false), min(logged_at)
+                    FROM %s WHERE xid >= pg_snapshot_xmin($1) AND NOT pg_visible_in_snapshot(xid, $1)', shadow)
+    INTO images, truncated, oldest USING since, ARRAY(SELECT penstock.table_tree(to_regclass(source)));
+  END IF;
+END $$;
+
+-- What a load has yet to consume, a row a source.
+CREATE OR REPLACE FUNCTION penstock.backlog(load text)
+RETURNS TABLE (source text, images bigint, truncated boolean, oldest timestamptz)
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+  RETURN QUERY
+  SELECT c.source, b.*
+  FROM penstock.consumer c,
+       penstock.source_backlog(c.source, coalesce((SELECT pointer FROM penstock.load WHERE name = $1), c.acknowledged)) b
+  WHERE c.load = $1 ORDER BY c.source;
 END $$;
 
 -- Differs between two snapshots if the columns may have changed without a trace
 -- in the shadow table. A catalog row's xmin also shows a change that was undone.
--- An empty list of columns stands for them all.
-CREATE OR REPLACE FUNCTION penstock.capture_fingerprint(source text, columns name[]) RETURNS text
+-- An empty list of columns stands for them all. A consumer that is not triggered
+-- does not mind the triggers of others.
+CREATE OR REPLACE FUNCTION penstock.capture_fingerprint(source text, columns name[], triggered boolean DEFAULT true) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
 SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   root CONSTANT oid := to_regclass(source);
   tree CONSTANT oid[] := ARRAY(SELECT penstock.table_tree(root));
-  shadow CONSTANT oid := penstock.shadow_table(source);
+  shadow CONSTANT oid := CASE WHEN triggered THEN penstock.shadow_table(source) END;
   facts text[];
   types oid[];
 BEGIN
@@ -237,7 +283,7 @@ BEGIN
     UNION ALL SELECT concat_ws(':', 'shadow', oid, relfilenode) FROM pg_class WHERE oid = shadow
     UNION ALL SELECT concat_ws(':', 'parent', inhrelid, inhparent, xmin) FROM pg_inherits WHERE inhrelid = ANY (tree)
     UNION ALL SELECT concat_ws(':', 'trigger', oid, xmin) FROM pg_trigger
-    WHERE tgrelid = ANY (tree) AND oid = ANY (ARRAY(SELECT oid FROM penstock.installed_triggers(source))));
+    WHERE triggered AND tgrelid = ANY (tree) AND oid = ANY (ARRAY(SELECT oid FROM penstock.installed_triggers(source))));
 
   IF types IS NOT NULL THEN
     facts := facts || ARRAY(SELECT penstock.type_facts(types));
@@ -572,6 +618,7 @@ CREATE OR REPLACE FUNCTION penstock.set_paused(source text, paused boolean) RETU
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   PERFORM penstock.claim_source(source);
+  IF paused THEN CALL penstock.assert_no_migration(NULL, source); END IF;
   UPDATE penstock.source SET paused_at = CASE WHEN paused THEN coalesce(paused_at, now()) END WHERE name = $1;
   IF NOT FOUND THEN
     RAISE undefined_object USING MESSAGE = format('%s is not a captured source', source);
@@ -1023,6 +1070,7 @@ DECLARE
   reader text;
 BEGIN
   PERFORM pg_advisory_xact_lock(1886613101, hashtext(load));
+  CALL penstock.assert_no_migration(load, NULL);
   SELECT * INTO STRICT l FROM penstock.load WHERE name = $1;
   IF to_regclass(l.work_tables[1]) IS NOT NULL THEN
     EXECUTE format('LOCK %s IN EXCLUSIVE MODE', l.work_tables[1]);
@@ -1044,6 +1092,195 @@ BEGIN
   DELETE FROM penstock.package WHERE request IN (TABLE gone);
   DELETE FROM penstock.load WHERE name = $1;
   RETURN drop_target;
+END $$;
+
+CREATE OR REPLACE FUNCTION penstock.refuse_write() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RAISE read_only_sql_transaction USING MESSAGE = format('%I.%I is frozen by migration %s', TG_TABLE_SCHEMA, TG_TABLE_NAME, TG_ARGV[0]),
+    HINT = format('Its rows are moving to another database. penstock migrate %s unfreeze allows writes again.', TG_ARGV[0]);
+END $$;
+
+CREATE OR REPLACE FUNCTION penstock.freeze_name(job text) RETURNS text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+  SELECT 'penstock_frozen_' || left(encode(sha256(convert_to(job, 'UTF8')), 'hex'), 12)
+$$;
+
+-- Waits out a table's writers, and refuses all later ones, whatever their role.
+CREATE OR REPLACE PROCEDURE penstock.freeze_table(job text, root regclass)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  ddl CONSTANT text := 'CREATE OR REPLACE TRIGGER %1$I BEFORE INSERT OR UPDATE OR DELETE %2$s EXECUTE FUNCTION penstock.refuse_write(%3$L);
+                        ALTER TABLE %4$s ENABLE ALWAYS TRIGGER %1$I';
+  part regclass;
+BEGIN
+  PERFORM penstock.lock_politely(ARRAY[root], '{SHARE ROW EXCLUSIVE}');
+  -- Logical replication fires only row triggers, and only they reach a later partition.
+  EXECUTE format(ddl, penstock.freeze_name(job) || '_row', format('ON %s FOR EACH ROW', root), job, root);
+  FOR part IN SELECT root UNION SELECT relid FROM pg_partition_tree(root) LOOP
+    EXECUTE format(ddl, penstock.freeze_name(job), format('OR TRUNCATE ON %s', part), job, part);
+  END LOOP;
+END $$;
+
+CREATE OR REPLACE FUNCTION penstock.freeze_triggers(job text) RETURNS SETOF pg_trigger
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+  SELECT * FROM pg_trigger
+  WHERE tgname IN (penstock.freeze_name(job), penstock.freeze_name(job) || '_row') AND tgparentid = 0
+    AND tgfoid = 'penstock.refuse_write'::regproc
+$$;
+
+-- Allows writes again. Unlike dropping the triggers, this waits for no reader.
+CREATE OR REPLACE PROCEDURE penstock.thaw(job text)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  t record;
+BEGIN
+  FOR t IN SELECT tgname, tgrelid::regclass FROM penstock.freeze_triggers(job) WHERE tgenabled <> 'D' LOOP
+    PERFORM penstock.lock_politely(ARRAY[t.tgrelid], '{SHARE ROW EXCLUSIVE}');
+    EXECUTE format('ALTER TABLE %s DISABLE TRIGGER %I', t.tgrelid, t.tgname);
+  END LOOP;
+END $$;
+
+-- Drops one table's thawed triggers, and returns whether there were any.
+CREATE OR REPLACE FUNCTION penstock.drop_thawed(job text) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  rel CONSTANT regclass := min(tgrelid) FROM penstock.freeze_triggers(job) WHERE tgenabled = 'D';
+BEGIN
+  IF rel IS NULL THEN RETURN false; END IF;
+  PERFORM penstock.lock_politely(ARRAY[rel], '{ACCESS EXCLUSIVE}');
+  PERFORM penstock.drop_triggers(ARRAY(SELECT oid FROM penstock.freeze_triggers(job) WHERE tgrelid = rel));
+  RETURN true;
+END $$;
+
+-- In its source, a migration is a consumer like a load. Each table's pointer is
+-- kept in the target, where it commits with the rows.
+CREATE OR REPLACE PROCEDURE penstock.open_migration(load text)
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+  INSERT INTO penstock.load (name, definition, strategy, target, work_tables) VALUES ($1, '', 'migration', '', '{}') ON CONFLICT DO NOTHING
+$$;
+
+-- A table's pointer as of the caller's snapshot, and its changes since an earlier
+-- one. reason says why a delta from that would not be exact.
+CREATE OR REPLACE FUNCTION penstock.assess_table(
+  load text, source text, mode text, earlier jsonb, OUT pointer jsonb, OUT reason text, OUT images bigint)
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  since CONSTANT pg_snapshot := earlier ->> 'snapshot';
+  present CONSTANT pg_snapshot := pg_current_snapshot();
+  purged CONSTANT pg_snapshot := acknowledged FROM penstock.consumer c WHERE (c.load, c.source) = ($1, $2);
+  fingerprint text;
+  truncated boolean;
+BEGIN
+  IF mode IN ('scan', 'timestamp') OR mode = 'trigger' AND purged IS NOT NULL AND penstock.capture_intact(source) THEN
+    fingerprint := concat_ws(':', (pg_control_system()).system_identifier, penstock.capture_fingerprint(source, '{}', mode = 'trigger'),
+                             CASE WHEN mode <> 'trigger' THEN penstock.last_rewrite(source) END);
+  END IF;
+  pointer := jsonb_build_object('snapshot', present::text, 'fingerprint', fingerprint,
+                                'watermark', (SELECT next_watermark FROM penstock.load WHERE name = $1));
+  IF mode = 'trigger' AND since IS NOT NULL THEN
+    SELECT b.images, b.truncated INTO images, truncated FROM penstock.source_backlog(source, since) b;
+  END IF;
+  reason := CASE
+    WHEN since IS NULL THEN 'it has no whole copy'
+    WHEN (earlier ->> 'fingerprint' = fingerprint) IS NOT TRUE THEN 'it or its capture was altered'
+    WHEN truncated THEN 'it was truncated'
+    WHEN pg_snapshot_xmax(since) > pg_snapshot_xmax(present) THEN 'the source has gone back in time'
+    WHEN pg_snapshot_xmax(purged) > pg_snapshot_xmax(since)
+      OR EXISTS (SELECT FROM pg_snapshot_xip(since) x WHERE pg_visible_in_snapshot(x, purged)) THEN 'changes were purged that this target lacks'
+    WHEN mode = 'scan' AND pg_snapshot_xmax(present)::text::numeric - pg_snapshot_xmin(since)::text::numeric > 1e9
+      THEN 'its last delta is too many transactions ago'
+  END;
+END $$;
+
+-- Makes penstock.pointer and penstock.watermark give a table's, for this transaction.
+CREATE OR REPLACE PROCEDURE penstock.read_since(pointer jsonb)
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+  SELECT set_config('penstock.since', pointer ->> 'snapshot', true),
+         set_config('penstock.since_time', coalesce(pointer ->> 'watermark', '-infinity'), true)
+$$;
+
+-- Raises if an open migration needs a source's capture, or is that consumer.
+CREATE OR REPLACE PROCEDURE penstock.assert_no_migration(load text, source text)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  job CONSTANT text := min(substr(name, length('jobs/') + 1)) FROM penstock.load
+    WHERE strategy = 'migration' AND (name = $1 OR name IN (SELECT c.load FROM penstock.consumer c WHERE c.source = $2));
+BEGIN
+  IF job IS NOT NULL THEN
+    RAISE object_in_use USING MESSAGE = format('migration %s is open, and needs these changes', job),
+      HINT = format('Finish it with penstock migrate %1$s final, or give it up with penstock migrate %1$s abort.', job);
+  END IF;
+END $$;
+
+-- When a rewrite last changed a table. Capture without triggers may not see what it did.
+CREATE OR REPLACE FUNCTION penstock.last_rewrite(source text) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  root CONSTANT regclass := to_regclass(source);
+BEGIN
+  RETURN (SELECT extract(epoch FROM max(opened_at)) FROM penstock.job
+          WHERE target = ANY (ARRAY(SELECT penstock.table_tree(root)::regclass::text UNION SELECT relid::text FROM pg_partition_ancestors(root))));
+END $$;
+
+-- Records a rewrite, in the transaction that makes it.
+CREATE OR REPLACE PROCEDURE penstock.log_rewrite(job text, definition text, target regclass)
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+  INSERT INTO penstock.job (name, kind, definition, phase, target) VALUES ($1, 'rewrite', $2, 'done', $3::text)
+  ON CONFLICT (name) DO UPDATE SET kind = 'rewrite', definition = $2, target = $3::text, opened_at = clock_timestamp()
+$$;
+
+-- Notes the leaf in which each kept row now belongs. One that fits none keeps its
+-- own, which then refuses it.
+CREATE OR REPLACE PROCEDURE penstock.route_rows(kept regclass, leaf_column name, root regclass, converted name[])
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  leaf regclass;
+BEGIN
+  -- A column of a partition key is an internal dependent of its table.
+  IF NOT EXISTS (SELECT FROM pg_partition_tree(root) JOIN pg_attribute ON attrelid = relid AND attname = ANY (converted)
+                 JOIN pg_depend ON (classid, objid, objsubid, refobjid, deptype) = ('pg_class'::regclass, relid, attnum, relid, 'i')) THEN
+    RETURN;
+  END IF;
+  FOR leaf IN SELECT relid FROM pg_partition_tree(root) WHERE isleaf LOOP
+    EXECUTE format('UPDATE %s SET %2$I = $1 WHERE %2$I <> $1 AND (%3$s)', kept, leaf_column, coalesce(pg_get_partition_constraintdef(leaf), 'true'))
+    USING leaf::oid;
+  END LOOP;
+END $$;
+
+-- Where the sequences stand: [{name, owner, column, last_value, is_called}].
+CREATE OR REPLACE FUNCTION penstock.read_sequences(sequences regclass[]) RETURNS jsonb
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  states jsonb := '[]';
+  state jsonb;
+  sequence regclass;
+BEGIN
+  FOREACH sequence IN ARRAY sequences LOOP
+    EXECUTE format('SELECT to_jsonb(s) FROM (SELECT $1 AS name, last_value, is_called FROM %s) s', sequence) INTO state USING sequence;
+    states := states || (state || coalesce((
+      SELECT jsonb_build_object('owner', attrelid::regclass, 'column', attname)
+      FROM pg_depend JOIN pg_attribute ON (attrelid, attnum) = (refobjid, refobjsubid)
+      WHERE (classid, objid, refclassid) = ('pg_class'::regclass, sequence, 'pg_class'::regclass)), '{}'));
+  END LOOP;
+  RETURN states;
+END $$;
+
+-- Advances this database's sequences to those states. None goes back, since it
+-- may have numbered rows that are not the migration's.
+CREATE OR REPLACE PROCEDURE penstock.advance_sequences(states jsonb)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  s record;
+  sequence regclass;
+BEGIN
+  FOR s IN SELECT * FROM jsonb_to_recordset(states) r (name text, owner text, "column" text, last_value bigint, is_called boolean) LOOP
+    sequence := coalesce(CASE WHEN to_regclass(s.owner) IS NOT NULL THEN pg_get_serial_sequence(s.owner, s."column") END::regclass, to_regclass(s.name));
+    CONTINUE WHEN sequence IS NULL;
+    EXECUTE format('SELECT setval($1, $2, $3) FROM %s, pg_sequence WHERE seqrelid = $1
+                    AND (NOT is_called AND last_value = seqstart OR (sign(seqincrement::numeric) * $2, $3) > (sign(seqincrement::numeric) * last_value, is_called))', sequence)
+    USING sequence, s.last_value, s.is_called;
+  END LOOP;
 END $$;
 
 -- Locks each table, with its descendants, in the mode at the same position: all
@@ -1258,7 +1495,7 @@ BEGIN
     || ARRAY(SELECT CASE WHEN kind = 'function' THEN penstock.function_version(object) ELSE penstock.observe(a) END
              FROM penstock.assumption a WHERE load = l.name ORDER BY kind, object, detail);
   IF l.polled <> '[]' THEN
-    facts := facts || penstock.capture_fingerprint(l.polled -> 0 ->> 'source', '{}');
+    facts := facts || penstock.capture_fingerprint(l.polled -> 0 ->> 'source', '{}', false) || penstock.last_rewrite(l.polled -> 0 ->> 'source');
   END IF;
   RETURN encode(sha256(convert_to(facts::text, 'UTF8')), 'hex');
 END $$;
@@ -1400,11 +1637,11 @@ RETURN current_setting('penstock.end_tid')::tid;
 CREATE OR REPLACE FUNCTION penstock.budget() RETURNS bigint LANGUAGE sql STABLE PARALLEL SAFE
 RETURN nullif(current_setting('penstock.budget', true), '')::bigint;
 
--- The target equals its SELECT as of this snapshot.
+-- The target equals its SELECT as of this snapshot. A migration has one for each table.
 CREATE OR REPLACE FUNCTION penstock.pointer(load text) RETURNS pg_snapshot
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-  RETURN (SELECT pointer FROM penstock.load WHERE name = $1);
+  RETURN coalesce(nullif(current_setting('penstock.since', true), '')::pg_snapshot, (SELECT pointer FROM penstock.load WHERE name = $1));
 END $$;
 
 -- No write that the pointer misses began before this. A timestamp column may round
@@ -1412,7 +1649,8 @@ END $$;
 CREATE OR REPLACE FUNCTION penstock.watermark(load text) RETURNS timestamptz
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-  RETURN (SELECT date_trunc('second', coalesce(watermark, '-infinity')) FROM penstock.load WHERE name = $1);
+  RETURN (SELECT date_trunc('second', coalesce(nullif(current_setting('penstock.since_time', true), '')::timestamptz, watermark, '-infinity'))
+          FROM penstock.load WHERE name = $1);
 END $$;
 
 -- Drops what an earlier rebuild left.
@@ -2230,7 +2468,7 @@ BEGIN
 END
 $$;
 
-COMMENT ON TABLE penstock.migration IS '7b9777061b12c296';
+COMMENT ON TABLE penstock.migration IS 'cc694d37471984ae';
 END $functions$;
 
 COMMIT;

@@ -7,6 +7,7 @@ DECLARE
   reader text;
 BEGIN
   PERFORM pg_advisory_xact_lock(1886613101, hashtext(load));
+  CALL penstock.assert_no_migration(load, NULL);
   SELECT * INTO STRICT l FROM penstock.load WHERE name = $1;
   IF to_regclass(l.work_tables[1]) IS NOT NULL THEN
     EXECUTE format('LOCK %s IN EXCLUSIVE MODE', l.work_tables[1]);

@@ -11,7 +11,7 @@ BEGIN
     || ARRAY(SELECT CASE WHEN kind = 'function' THEN penstock.function_version(object) ELSE penstock.observe(a) END
              FROM penstock.assumption a WHERE load = l.name ORDER BY kind, object, detail);
   IF l.polled <> '[]' THEN
-    facts := facts || penstock.capture_fingerprint(l.polled -> 0 ->> 'source', '{}');
+    facts := facts || penstock.capture_fingerprint(l.polled -> 0 ->> 'source', '{}', false) || penstock.last_rewrite(l.polled -> 0 ->> 'source');
   END IF;
   RETURN encode(sha256(convert_to(facts::text, 'UTF8')), 'hex');
 END $$;

@@ -1,0 +1,2 @@
+connections:
+  old: "${OLD_URL}"

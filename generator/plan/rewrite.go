@@ -1,0 +1,111 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/penstock-sql/penstock/generator/derive"
+	"github.com/penstock-sql/penstock/generator/project"
+	"github.com/penstock-sql/penstock/generator/query"
+	"github.com/penstock-sql/penstock/runtime/manifest"
+	"github.com/penstock-sql/penstock/runtime/shape"
+	"github.com/penstock-sql/penstock/templates"
+)
+
+// Rewrite deletes or converts the rows for which Condition is true.
+type Rewrite struct {
+	Rows
+	Table, Kept query.Name
+	// Leaf is the column of Kept that holds a row's partition.
+	Leaf      string
+	Condition string
+	// Converted names the columns that get Values. Row is a whole converted row.
+	Converted, Values, Row []string
+	// Moves is set where an UPDATE could fail although its result is valid.
+	Moves bool
+}
+
+func (b *jobPlanner) planRewrite(definition *project.Rewrite) {
+	b.Kind, b.Method, b.Converts = manifest.Rewrite, definition.Method, definition.Convert != nil
+	table := b.rewritten(definition.Table)
+	if table == nil {
+		return
+	}
+	r := &Rewrite{Rows: rowsOf(table), Table: nameOf(table), Condition: "true"}
+	r.Kept, r.Leaf = query.Name{Schema: "penstock", Table: templates.ObjectName(b.Name, "kept")}, derive.FreeName("leaf", r.All)
+	b.Rewrite, b.Patterns, b.Tables = r, []manifest.Pattern{shape.Only(table.Schema, table.Name)}, []manifest.JobTable{jobTable(table)}
+	if condition := cmp.Or(definition.DeleteWhere, definition.Where); condition.Value != "" {
+		r.Condition = b.rewriteSQL(condition, func(sql string) []string { return []string{"SELECT " + r.from() + " WHERE (" + sql + ")"} })
+	}
+	for _, name := range r.Stored {
+		r.Row = append(r.Row, query.Ident(name))
+	}
+	for _, conversion := range definition.Convert {
+		b.planConversion(table, conversion)
+	}
+	b.Definition = b.fingerprint(slices.Concat([]string{r.Table.String(), r.Condition, query.Idents(r.Converted)}, r.Values)...)
+}
+
+func (b *jobPlanner) rewritten(name project.Setting[project.Table]) *shape.Table {
+	for _, schema := range b.schemasOf(name.Value.Schema) {
+		wanted := project.Table{Schema: schema, Name: name.Value.Name}
+		if at := slices.IndexFunc(b.project.Loads, func(load *project.Load) bool { return load.Target.Value == wanted }); at >= 0 {
+			b.refuse(name.At, "change its SELECT instead", "this is the target of load %s", b.project.Loads[at].Name)
+			return nil
+		}
+		tables, err := b.session.Tables(manifest.Rewrite, shape.Only(schema, wanted.Name))
+		switch {
+		case !b.passes(name.At, err):
+			return nil
+		case len(tables) == 0:
+		case tables[0].Parent:
+			b.refuse(name.At, "rewrite its children one by one", "%s has tables that inherit from it", nameOf(&tables[0]))
+			return nil
+		case rowsOf(&tables[0]).Stored == nil:
+			b.refuse(name.At, "", "%s has no stored column", nameOf(&tables[0]))
+			return nil
+		default:
+			return &tables[0]
+		}
+	}
+	b.refuse(name.At, "", "there is no table %s", query.Name{Schema: name.Value.Schema, Table: name.Value.Name})
+	return nil
+}
+
+func (r *Rewrite) from() string { return "FROM " + r.Table.String() + " AS " + r.Alias }
+
+// rewriteSQL has PostgreSQL accept an expression in each of its uses.
+func (b *jobPlanner) rewriteSQL(text project.Setting[string], uses func(sql string) []string) string {
+	sql, err := expression(text.Value)
+	for _, use := range uses(sql) {
+		if err == nil {
+			err = b.session.Accepts(use)
+		}
+	}
+	b.passes(text.At, err)
+	return sql
+}
+
+func (b *jobPlanner) planConversion(table *shape.Table, conversion project.Conversion) {
+	r, column := b.Rewrite, b.column(table, conversion.Column)
+	switch {
+	case column == nil:
+		return
+	case column.Generated:
+		b.refuse(conversion.Column.At, "convert the columns that it is made from", "column %s is generated", column.Name)
+		return
+	case slices.Contains(r.Converted, column.Name):
+		b.refuse(conversion.Column.At, "", "column %s is converted twice", column.Name)
+		return
+	}
+	r.Converted = append(r.Converted, column.Name)
+	value := "(" + b.rewriteSQL(conversion.Expression, func(sql string) []string {
+		return []string{
+			"SELECT " + r.from() + " WHERE (" + sql + ") IS NULL", // refuses aggregates, and functions that return sets
+			fmt.Sprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT (%s) %s", r.Table, query.Ident(column.Name), sql, r.from()),
+		}
+	}) + ")"
+	r.Values, r.Row[slices.Index(r.Stored, column.Name)] = append(r.Values, value), value
+	r.Moves = r.Moves || column.Identity || slices.Contains(table.Unique, column.Name)
+}

@@ -1,0 +1,97 @@
+package rewrite
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/penstock-sql/penstock/runtime/load"
+	"github.com/penstock-sql/penstock/runtime/shape"
+)
+
+// pagesAtOnce bounds the file through which the rows pass.
+const pagesAtOnce = 4096
+
+// dropInsert refills the table by COPY FREEZE, the one way to write rows that an
+// older snapshot sees. Only this transaction can read the kept rows, and it cannot
+// copy out and in at once, so they pass through a file that has no name.
+func (r *rewrite) dropInsert(ctx context.Context, held way, request *load.Request) error {
+	spool, err := os.CreateTemp("", "penstock-rewrite-")
+	if err != nil {
+		return err
+	}
+	defer spool.Close()
+	if err := os.Remove(spool.Name()); err != nil {
+		return err
+	}
+	return shape.Around(ctx, r.Session, held.detours, func() error {
+		if err := r.steps(ctx, "keep"); err != nil {
+			return err
+		}
+		affected := r.Number("ROW_COUNT")
+		if err := r.steps(ctx, "route", "tally"); err != nil {
+			return err
+		}
+		if !r.job.Converts {
+			affected = r.Number("total") - affected
+		}
+		r.count(request, affected)
+		// The indexes may have served the condition until now.
+		if err := shape.Around(ctx, r.Session, held.indexes, func() error { return r.refill(ctx, spool, request) }); err != nil {
+			return err
+		}
+		return r.steps(ctx, "discard")
+	})
+}
+
+func (r *rewrite) refill(ctx context.Context, spool *os.File, request *load.Request) error {
+	if err := r.steps(ctx, "drop"); err != nil {
+		return err
+	}
+	total := int((r.Number("units") + pagesAtOnce - 1) / pagesAtOnce)
+	for done := range total {
+		r.observe(load.Progress{Step: "package", Done: done, Total: total})
+		part := load.Package{Number: done + 1, Worker: 1, StartedAt: time.Now()}
+		if err := r.Call(ctx, "begin_package(%d, 1, %d, %d)", part.Number, done*pagesAtOnce, part.Number*pagesAtOnce); err != nil {
+			return err
+		}
+		if err := r.Run(ctx, r.script, "leaves"); err != nil {
+			return err
+		}
+		var leaves []string
+		if found := r.Variables["leaves"]; found != "" {
+			if err := json.Unmarshal([]byte(found), &leaves); err != nil {
+				return err
+			}
+		}
+		for _, leaf := range leaves {
+			rows, err := r.insert(ctx, spool, leaf)
+			if err != nil {
+				return err
+			}
+			part.Rows += rows
+		}
+		part.FinishedAt = time.Now()
+		request.Packages = append(request.Packages, part)
+	}
+	return nil
+}
+
+func (r *rewrite) insert(ctx context.Context, spool *os.File, leaf string) (rows int64, err error) {
+	statements := r.script.Step("insert")
+	if err := errors.Join(spool.Truncate(0), r.Query(ctx, "SELECT set_config('penstock.leaf', $1, true)", leaf)); err != nil {
+		return 0, err
+	}
+	written := io.NewOffsetWriter(spool, 0)
+	if err := r.CopyOut(ctx, statements[0].SQL, written); err != nil {
+		return 0, err
+	}
+	if _, err := spool.Seek(0, io.SeekStart); err != nil {
+		return 0, err
+	}
+	return r.CopyIn(ctx, strings.Replace(statements[1].SQL, ":leaf", leaf, 1), spool)
+}

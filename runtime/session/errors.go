@@ -1,0 +1,39 @@
+package session
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// Describe gives an error with the server's detail and hint.
+func Describe(err error) string {
+	server, fromServer := errors.AsType[*pgconn.PgError](err)
+	if !fromServer {
+		return err.Error()
+	}
+	lines := []string{server.Message}
+	for _, more := range []string{server.Detail, server.Hint} {
+		if more != "" && more != RowFaults(err) {
+			lines = append(lines, more)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// RowFaults returns, as JSON, the rows whose errors failed a request, or "".
+func RowFaults(err error) string {
+	if server, fromServer := errors.AsType[*pgconn.PgError](err); fromServer && server.Code == "PN001" {
+		return server.Detail
+	}
+	return ""
+}
+
+// State returns the SQLSTATE of an error from the server, or "".
+func State(err error) string {
+	if server, fromServer := errors.AsType[*pgconn.PgError](err); fromServer {
+		return server.Code
+	}
+	return ""
+}
