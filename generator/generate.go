@@ -78,6 +78,9 @@ func Generate(ctx context.Context, dir string, connect Connect) (_ *Result, err 
 	}
 	for _, job := range c.jobs {
 		result.Jobs = append(result.Jobs, JobReport{job.Job, append([]string{}, job.Warnings...)})
+		if job.Outbound != nil && job.Outbound.Go != nil {
+			result.GoLoads = append(result.GoLoads, *job.Outbound.Go)
+		}
 	}
 	result.Files, err = emit.Files(p, c.ordered, c.jobs)
 	return result, err
@@ -117,24 +120,6 @@ func (c *compiler) planAll(ctx context.Context) error {
 		if err := c.planJob(ctx, job); err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-func (c *compiler) planJob(ctx context.Context, job *project.Job) error {
-	connection := ""
-	if job.Migration != nil {
-		connection = job.Migration.From.Value
-	}
-	err := c.inSession(ctx, connection, func(session *catalog.Session) error {
-		planned, err := plan.PlanJob(c.project, job, session)
-		c.jobs = append(c.jobs, planned)
-		return err
-	})
-	if faults, located := errors.AsType[diag.List](err); located {
-		c.faults = append(c.faults, faults...)
-	} else if err != nil {
-		return fmt.Errorf("%s: %w", job.Path, err)
 	}
 	return nil
 }

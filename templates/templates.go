@@ -46,6 +46,7 @@ func parse() *template.Template {
 		"indent":     func(width int, sql string) string { return query.Indent(sql, strings.Repeat(" ", width)) },
 		"join":       func(separator string, list []string) string { return strings.Join(list, separator) },
 		"allOf":      query.And,
+		"ordinals":   ordinals,
 		"pair":       func(first, second string) []string { return []string{first, second} },
 		"of":         qualified,
 		"objectName": ObjectName,
@@ -63,6 +64,15 @@ func literals(texts []string) string {
 		quoted[i] = query.Literal(text)
 	}
 	return strings.Join(quoted, ", ")
+}
+
+// ordinals lists the places of first columns and so many more, for GROUP BY and ORDER BY.
+func ordinals(first, more int) string {
+	places := make([]string, first+more)
+	for i := range places {
+		places[i] = strconv.Itoa(i + 1)
+	}
+	return strings.Join(places, ", ")
 }
 
 // qualified lists columns, each after the SQL that owns it.

@@ -86,16 +86,18 @@ func (d delta) againstATenth(ctx context.Context, b *bench) (play, error) {
 	}
 	large, err := b.loaded(ctx, d.load, b.Sales, d.advised)
 	return func(ctx context.Context, number int) (round, error) {
-		turn := func(p *project) func() (timing, error) {
-			return func() (timing, error) {
-				if err := d.makeChange(ctx, p, number); err != nil {
-					return timing{}, err
-				}
-				return d.time(ctx, p)
-			}
-		}
-		return inTurns(number, turn(small), turn(large))
+		return inTurns(number, d.turn(ctx, small, number), d.turn(ctx, large, number))
 	}, err
+}
+
+// turn makes the change, and times the delta.
+func (d delta) turn(ctx context.Context, p *project, number int) func() (timing, error) {
+	return func() (timing, error) {
+		if err := d.makeChange(ctx, p, number); err != nil {
+			return timing{}, err
+		}
+		return d.time(ctx, p)
+	}
 }
 
 func (d delta) makeChange(ctx context.Context, p *project, number int) error {

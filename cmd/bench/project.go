@@ -18,6 +18,7 @@ import (
 type project struct {
 	*database
 	dir, load, selectSQL string
+	hasRoutine           bool
 	generated
 }
 
@@ -107,7 +108,12 @@ func (p *project) timeFullLoad(ctx context.Context) (timing, error) {
 	if _, err := output(p.penstock(ctx, "remove", "--drop-targets")); err != nil {
 		return timing{}, err
 	}
-	return p.timeLoad(ctx, p.penstock(ctx, "run"))
+	run := p.penstock(ctx, "run")
+	// Like its baseline, a load with a routine is timed as a program that is already built.
+	if p.hasRoutine {
+		run.Path = filepath.Join(p.dir, ".penstock", "load")
+	}
+	return p.timeLoad(ctx, run)
 }
 
 // timeRebuild times the baseline. Dropping its table is not counted.

@@ -59,6 +59,7 @@ func endRoutine(pause time.Duration) preparation {
 			return nil, err
 		}
 		selected := p.selectSQL
+		p.hasRoutine = true
 		p.selectSQL = fmt.Sprintf(scoredSQL, selected)
 		if err := p.addRoutine(ctx, pause); err != nil {
 			return nil, err

@@ -54,7 +54,9 @@ func allRows() (rows []row) {
 		row{"migrate-init", "Migration, initial load", 1.4, 2, migration(initialLoad)},
 		row{"migrate-downtime", "Migration, downtime after a 1% change", 8, 20, migration(downtime)},
 		row{"migrate-final", "The whole of final, with the checksums before the downtime", 0, 0, migration(wholeFinal)},
-		row{"rewrite-80pct", "Rewrite that deletes 80%", 1.5, 3, rewriteMost})
+		row{"rewrite-80pct", "Rewrite that deletes 80%", 1.5, 3, rewriteMost},
+		row{"packages-1pct", "1% change committed in packages of 5,000", 0.6, 0.9, inPackages},
+		row{"outbound-files", "Outbound to files", 1, 2, outboundToFiles})
 }
 
 func chooseRows(patterns []string) ([]row, error) {

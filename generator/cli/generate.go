@@ -122,6 +122,8 @@ func printJobs(s *cli.Session, jobs []generator.JobReport) {
 			for _, table := range job.Tables {
 				s.Printf("  %s: delta mode %s, because %s", table.Name, table.Mode, table.Reason)
 			}
+		} else if job.Kind == manifest.Outbound {
+			s.Printf("%s: outbound from %s, key (%s)", job.Name, strings.Join(job.Source.Sources, ", "), strings.Join(job.Source.Key, ", "))
 		} else {
 			s.Printf("%s: %s of %s", job.Name, job.Kind, job.Tables[0].Name)
 		}

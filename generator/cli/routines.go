@@ -81,9 +81,11 @@ func findProject(s *cli.Session) {
 	}
 	dir, err := os.Getwd()
 	for ; err == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if info, err := os.Stat(filepath.Join(dir, "loads")); err == nil && info.IsDir() {
-			s.Dir = dir
-			return
+		for _, definitions := range []string{"loads", "jobs"} {
+			if info, err := os.Stat(filepath.Join(dir, definitions)); err == nil && info.IsDir() {
+				s.Dir = dir
+				return
+			}
 		}
 	}
 }

@@ -24,6 +24,8 @@ type Load struct {
 	Key []int
 	// Group, if set, holds the outputs that must be the unit.
 	Group []int
+	// Transaction, if set, names the source columns by which sums are committed in packages.
+	Transaction []string
 	// NotSums, if set, says why the load cannot keep running totals.
 	NotSums string
 	// Filtered is set where the target may lack rows of the result.
@@ -119,10 +121,13 @@ func (d *Deriver) Delta(polled func(columns, outputs []string) []string) (delta 
 	if len(root.Names) != len(d.Columns) {
 		unsupported("it expands a function's columns with *")
 	}
+	sums, whyNot := d.findSums()
+	if sums != nil && d.Transaction != nil {
+		sums.transaction = d.transactionOf(sums)
+	}
 	for _, table := range d.Model.Tables {
 		d.changesOf(table)
 	}
-	sums, whyNot := d.findSums()
 	if sums != nil && d.NotSums != "" {
 		sums, whyNot = nil, d.NotSums
 	}

@@ -17,6 +17,8 @@ type totals struct {
 	groups   []*query.Expr
 	outs     []int
 	measures []*measure
+	// transaction is nil unless the load commits by package.
+	transaction []*query.Expr
 	// calls holds each aggregate's measure, which is nil for count(*).
 	calls map[*query.Aggregate]*measure
 }

@@ -30,6 +30,8 @@ type Sums struct {
 	Recall string
 	// Direct, set with Recall, adds a part to its group's row where the class is the same.
 	Direct *Direct
+	// Contributions, if set, takes the place of Change.
+	Contributions *Contributions
 }
 
 // sumsNames holds the quoted names of the columns of parts.
@@ -90,9 +92,13 @@ func groupBy(list []string) string {
 	return "\nGROUP BY " + commas(list)
 }
 
-// measured selects the groups and measures of the rows that the edits leave.
-func (t *totals) measured(e query.Edits, more ...string) string {
-	values := slices.Concat(each(t.groups, e.Expr), each(t.measures, func(m *measure) string { return m.sql(e) }), more)
+// measured selects the groups and measures of the rows that the edits leave. Rows
+// that get a sign also get their transaction.
+func (t *totals) measured(e query.Edits, sign ...string) string {
+	values := slices.Concat(each(t.groups, e.Expr), each(t.measures, func(m *measure) string { return m.sql(e) }), sign)
+	if sign != nil {
+		values = append(values, each(t.transaction, e.Expr)...)
+	}
 	return e.Rows(t.block, strings.Join(values, ",\n       "))
 }
 
@@ -110,19 +116,28 @@ func (t *totals) partial(n sumsNames, e query.Edits) string {
 	return n.byClass(append([]string{"count(*)"}, each(n.sums, func(sum string) string { return "sum(" + sum + ")" })...), []string{t.measured(e)})
 }
 
-// change sums the new slice less the old, and leaves out what cancels.
-func (d *Deriver) change(t *totals, n sumsNames) string {
-	var rows []string
+// signedRows selects the old slice with sign -1, and the new with 1.
+func (d *Deriver) signedRows(t *totals) (rows []string) {
 	for _, e := range d.sliceRows(t.block, before) {
 		rows = append(rows, d.oldRows(t, e)...)
 	}
 	for _, e := range d.sliceRows(t.block, after) {
 		rows = append(rows, t.measured(e, "1"))
 	}
+	return rows
+}
+
+func (t *totals) signedSums(n sumsNames) []string {
 	aggregates := []string{"sum(" + n.sign + ")"}
 	for _, m := range t.measures {
 		aggregates = append(aggregates, "sum("+m.name+"::"+m.sumType+" * "+n.sign+")::"+m.sumType)
 	}
+	return aggregates
+}
+
+// change sums signed rows, and leaves out what cancels.
+func (t *totals) change(n sumsNames, rows []string) string {
+	aggregates := t.signedSums(n)
 	return n.byClass(aggregates, rows, n.sign) + "\nHAVING " + strings.Join(aggregates, " <> 0 OR ") + " <> 0" + n.order("")
 }
 
@@ -179,8 +194,12 @@ func (d *Deriver) output(t *totals, n sumsNames, from string) string {
 func (d *Deriver) sumsDelta(t *totals) *Delta {
 	n := d.nameSums(t)
 	driver, pages := d.byPages(t.block)
-	sums := &Sums{
-		Parts: d.WorkTable("parts"), State: d.WorkTable("state"), Full: Split{SQL: t.partial(n, pages)}, Change: d.change(t, n),
+	sums := &Sums{Parts: d.WorkTable("parts"), State: d.WorkTable("state"), Full: Split{SQL: t.partial(n, pages)}}
+	if rows := d.signedRows(t); t.transaction != nil {
+		sums.Contributions = d.contributions(t, n, rows)
+	} else {
+		sums.Change = t.change(n, rows)
+		d.describe(sums.Change)
 	}
 	if driver != nil {
 		sums.Full.Driver = driver.Table
@@ -189,7 +208,6 @@ func (d *Deriver) sumsDelta(t *totals) *Delta {
 	sums.Columns = d.describe("SELECT * FROM " + query.Subquery(t.partial(n, query.Edits{})) + " AS part (" + commas(stored) + ")")
 	d.declare(sums.Parts, sums.Columns)
 	d.declare(sums.State, sums.Columns)
-	d.describe(sums.Change)
 	names := columnNames(sums.Columns)
 	sums.Groups, sums.Classes = names[:len(n.groups)], names[len(n.groups):len(n.keys)]
 

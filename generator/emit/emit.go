@@ -29,6 +29,9 @@ func Files(p *project.Project, loads []*plan.Load, jobs []*plan.Job) (files map[
 	for _, job := range jobs {
 		index.Jobs = append(index.Jobs, job.Job)
 		err = errors.Join(err, add(files, job.Job.Path(), string(job.Kind)+".sql", job))
+		if job.Outbound != nil {
+			err = errors.Join(err, add(files, job.Source.Path(manifest.Deploy), string(manifest.Deploy), job.Outbound.Load))
+		}
 		if job.Migration != nil {
 			for _, table := range job.Migration.Tables {
 				err = errors.Join(err, add(files, table.Script, "migration_table.sql", table))

@@ -12,6 +12,12 @@ var lines = jen.Options{Open: "{", Close: "}", Separator: ",", Multi: true}
 // declareRoutine writes a routine's row types, and the function that adapts it.
 func (ts *types) declareRoutine(file *jen.File, r Routine) {
 	row, output := r.rowType(), r.outputType()
+	if r.Kind == manifest.Send {
+		file.Commentf("%s is a row that %s sends.", row, r.Function)
+		file.Type().Id(row).Struct(ts.structFields(r.Fields)...)
+		declareStep(file, r, jen.Qual(adaptPath, "Send").Call(jen.Id("f"), ts.adaptedFields(row, r.Fields)))
+		return
+	}
 	file.Commentf("%s is a row that the %s routine %s gets.", row, r.Kind, r.Function)
 	file.Type().Id(row).Struct(append(ts.structFields(r.Fields), jen.Line(), jen.Qual(routinePath, "Verdict"))...)
 
@@ -25,6 +31,10 @@ func (ts *types) declareRoutine(file *jen.File, r Routine) {
 		file.Type().Id(output).Struct(ts.structFields(r.Output)...)
 		step = jen.Qual(adaptPath, "Expert").Call(jen.Id("f"), input, ts.adaptedFields(output, r.Output))
 	}
+	declareStep(file, r, step)
+}
+
+func declareStep(file *jen.File, r Routine, step *jen.Statement) {
 	file.Commentf("%s makes %s ready for the runtime.", r.stepFunction(), r.Function)
 	file.Func().Id(r.stepFunction()).Params(jen.Id("f").Func().Add(signature(r, jen.Id))).Qual(routinePath, "Step").Block(jen.Return(step))
 }
@@ -33,7 +43,11 @@ func (ts *types) declareRoutine(file *jen.File, r Routine) {
 func signature(r Routine, gen func(string) *jen.Statement) *jen.Statement {
 	return jen.ParamsFunc(func(g *jen.Group) {
 		g.Id("ctx").Qual("context", "Context")
-		g.Id("p").Op("*").Qual(routinePath, "Package").Types(gen(r.rowType()))
+		given := "Package"
+		if r.Kind == manifest.Send {
+			given = "Delivery"
+		}
+		g.Id("p").Op("*").Qual(routinePath, given).Types(gen(r.rowType()))
 		if r.Kind == manifest.Expert {
 			g.Id("out").Qual(routinePath, "Output").Types(gen(r.outputType()))
 		}

@@ -55,6 +55,14 @@ func declareStub(file *jen.File, load Load, r Routine, gen func(string) *jen.Sta
 			jen.For(jen.List(jen.Id("_"), jen.Id("row")).Op(":=").Range().Id("group")).Block(
 				jen.Id("out").Dot("Add").Call(gen(r.outputType()).Custom(lines, copies(r)...))))
 	}
+	if r.Kind == manifest.Send {
+		file.Commentf("%s is the %s routine of %s. A package is sent again until it returns nil.", r.Function, r.Kind, printable(load.Path))
+		file.Func().Id(r.Function).Add(signature(r, gen)).Block(
+			jen.For(jen.List(jen.Id("_"), jen.Id("change")).Op(":=").Range().Id("p").Dot("Changes")).Block(
+				jen.Id("_").Op("=").Id("change").Comment("Send change.Old and change.New, under the idempotency key p.Key.")),
+			jen.Return(jen.Nil()))
+		return
+	}
 	file.Commentf("%s is the %s routine of %s.", r.Function, r.Kind, printable(load.Path))
 	file.Func().Id(r.Function).Add(signature(r, gen)).Block(loop, jen.Return(jen.Nil()))
 }

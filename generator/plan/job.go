@@ -23,6 +23,7 @@ type Job struct {
 	TimeZone   string
 	Migration  *Migration
 	Rewrite    *Rewrite
+	Outbound   *Outbound
 }
 
 // Rows is a table as a job's SQL names it.
@@ -44,14 +45,18 @@ type jobPlanner struct {
 	failure error
 }
 
-// PlanJob plans a job against the database that it reads. Faults come as a diag.List.
-func PlanJob(p *project.Project, definition *project.Job, session *catalog.Session) (*Job, error) {
+// PlanJob plans a job against the database that it reads. An outbound job needs its
+// Follower planned. Faults come as a diag.List.
+func PlanJob(p *project.Project, definition *project.Job, follower *Load, session *catalog.Session) (*Job, error) {
 	b := &jobPlanner{project: p, session: session, Job: &Job{
-		Job: manifest.Job{Name: definition.Name}, Path: definition.Path, SearchPath: p.SearchPath, TimeZone: p.TimeZone.Value,
+		Job: manifest.Job{Name: definition.Name}, Path: definition.Path, SearchPath: append(slices.Clip(p.SearchPath), "pg_temp"), TimeZone: p.TimeZone.Value,
 	}}
-	if definition.Migration != nil {
+	switch {
+	case definition.Migration != nil:
 		b.planMigration(definition.Migration)
-	} else {
+	case definition.Outbound != nil:
+		b.planOutbound(definition.Outbound, follower)
+	default:
 		b.planRewrite(definition.Rewrite)
 	}
 	if b.failure != nil {
@@ -77,7 +82,7 @@ func (b *jobPlanner) passes(at diag.Position, err error) bool {
 // schemasOf lists where a table of that schema, which may be empty, is looked for.
 func (b *jobPlanner) schemasOf(schema string) []string {
 	if schema == "" {
-		return b.SearchPath
+		return b.project.SearchPath
 	}
 	return []string{schema}
 }

@@ -59,7 +59,22 @@ type Load struct {
 	// Source is nil where the SELECT runs in the main database.
 	Source      *Side
 	HoldsTarget bool
+	// Under commit: package, Contributions stages parts by package, and is indexed on that column.
+	Contributions        query.Name
+	ContributionIndex    string
+	TransactionsAPackage int64
+	// Outbound is set where the load only follows a job's table.
+	Outbound *Outbound
 }
+
+// Staging is one way to stage contributions: from Rows, while the load's pointer meets a test.
+type Staging struct {
+	*Load
+	Rows, Pointer string
+}
+
+// Staging returns such a way.
+func (l *Load) Staging(rows, pointer string) Staging { return Staging{l, rows, pointer} }
 
 // Table is a table to create.
 type Table struct {

@@ -60,7 +60,7 @@ func (b *jobPlanner) matchTables(definition *project.Migration) (choices []*tabl
 		schemas := []string{pattern.Value.Schema}
 		if pattern.Value.Schema == "" {
 			schemas = nil
-			for _, schema := range b.SearchPath {
+			for _, schema := range b.project.SearchPath {
 				schemas = append(schemas, shape.Only(schema, "").Schema)
 			}
 		}

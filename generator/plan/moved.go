@@ -49,7 +49,7 @@ func (t *MovedTable) WorkTables() []*Table {
 func (b *jobPlanner) planTable(choice *tableChoice, reason string) *MovedTable {
 	t := &MovedTable{JobTable: jobTable(choice.Table), Rows: rowsOf(choice.Table), Job: b.Job}
 	t.Mode, t.Reason, t.Where, t.Protect = choice.mode.Mode, reason, choice.where, choice.protect
-	t.Script = b.Name + "/tables/" + fileName(choice.Schema, choice.Name) + ".sql"
+	t.Script = b.Name + "/" + fileName(choice.Schema, choice.Name) + ".sql"
 	if t.Source, t.Target = t.Name, t.Name; !choice.Partitioned {
 		t.Source = "ONLY " + t.Name
 	}

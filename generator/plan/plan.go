@@ -26,8 +26,10 @@ type planner struct {
 	deriver *derive.Deriver
 	// key holds columns of the target, and group those of the SELECT.
 	key, group []int
-	routines   []routine
-	checks     []Check
+	// transaction names source columns, under commit: package.
+	transaction []string
+	routines    []routine
+	checks      []Check
 	// checkFunctions lists the user's functions that the checks call.
 	checkFunctions []string
 	// poll is set where a source has no triggers.
@@ -56,8 +58,12 @@ func Plan(p *project.Project, definition *project.Load, statement *query.Stateme
 		Mark: "Kept by Penstock for load " + definition.Name + ".", Polled: "[]",
 	}}
 	b.checkOutputs(definition.SQL.At(statement.Start()))
-	b.group = b.outputs(facts.Columns, definition.Group)
-	b.Group = namesAt(facts.Columns, b.group)
+	if b.Packaged = definition.Packaged.Value; b.Packaged {
+		b.resolveTransaction()
+	} else {
+		b.group = b.outputs(facts.Columns, definition.Group)
+		b.Group = namesAt(facts.Columns, b.group)
+	}
 	if b.resolveRoutines(); b.faults != nil {
 		return nil, b.faults
 	}
@@ -78,6 +84,9 @@ func Plan(p *project.Project, definition *project.Load, statement *query.Stateme
 	}
 	b.planSources()
 	b.planTables(indexes)
+	if b.planPackages(); b.faults != nil {
+		return nil, b.faults
+	}
 	b.planErrors()
 	b.planTrial()
 	if err := b.planRoutines(); err != nil {

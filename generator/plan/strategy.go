@@ -57,7 +57,7 @@ func (b *planner) chooseStrategy() {
 
 func (b *planner) toDerive(model *query.Model, polled *query.Table) derive.Load {
 	load := derive.Load{
-		Model: model, Columns: b.findable(), Target: b.Table.Name, Group: b.group, Filtered: b.checks != nil, Polled: polled,
+		Model: model, Columns: b.findable(), Target: b.Table.Name, Group: b.group, Transaction: b.transaction, Filtered: b.checks != nil, Polled: polled,
 		WorkTable: b.workTable, Prober: b.session,
 	}
 	switch {

@@ -4,12 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/penstock-sql/penstock/generator/diag"
+	"github.com/penstock-sql/penstock/runtime/manifest"
 )
 
 var (
@@ -17,7 +17,6 @@ var (
 	connectionName = regexp.MustCompile(`^[a-z][a-z0-9_]{0,62}$`)
 	connectionFile = regexp.MustCompile(`^(?:schema\.([a-z0-9_]+)\.sql|sizes\.([a-z0-9_]+)\.json)$`)
 	secret         = regexp.MustCompile(`(?i)://.*@|password`)
-	variable       = regexp.MustCompile(`\$\{(\w+)\}`)
 )
 
 // Connection is a database besides the main one.
@@ -36,16 +35,7 @@ func ConnectionPaths(name string) (schema, sizes string) {
 }
 
 // Address returns the connection's URL with each ${VARIABLE} filled in.
-func (c *Connection) Address() (address string, err error) {
-	address = variable.ReplaceAllStringFunc(c.address, func(reference string) string {
-		name := variable.FindStringSubmatch(reference)[1]
-		if os.Getenv(name) == "" {
-			err = fmt.Errorf("the variable %s is not set", name)
-		}
-		return os.Getenv(name)
-	})
-	return address, err
-}
+func (c *Connection) Address() (string, error) { return manifest.Expand(c.address) }
 
 func (r *reader) connections(v *value) map[string]*Connection {
 	connections := map[string]*Connection{}
@@ -67,7 +57,7 @@ func hideAddresses(file *diag.File, faults diag.List) {
 	}
 	for _, fault := range faults {
 		if secret.MatchString(fault.Position.Source) {
-			fault.Message, fault.Hint = "this line cannot be read", `write connections: {name: "URL"}, with the URL in quotes, or as "${VARIABLE}"`
+			fault.Message, fault.Hint = "this line cannot be read", `put a URL in quotes; in a job, one with a secret must be written as "${VARIABLE}"`
 		}
 		fault.Position.Source = ""
 	}

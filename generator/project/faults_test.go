@@ -48,7 +48,6 @@ func TestFaultsInALoadsSettings(t *testing.T) {
 		"package_size: 1.5":                  {"whole number"},
 		"capture: {t: timestamp}":            {"a.yaml:1:14: expected trigger, scan or {timestamp: COLUMN}"},
 		"capture: [scan]":                    {"expected trigger"},
-		"commit: package":                    {"commit: package is not built yet"},
 		"materialize: view":                  {"materialize: view is not built yet"},
 		"history: {track: [a]}":              {"setting history is not built yet"},
 		"target: a.b.c":                      {"a.b.c is not a table's name"},

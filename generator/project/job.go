@@ -14,6 +14,7 @@ type Job struct {
 	Name, Path string
 	Migration  *Migration
 	Rewrite    *Rewrite
+	Outbound   *Outbound
 }
 
 // Rewrite deletes or converts the rows of one table.
@@ -37,6 +38,7 @@ func (r *reader) addJob(project *Project, found definition, file *diag.File) {
 	if slices.ContainsFunc(project.Loads, func(load *Load) bool { return strings.EqualFold(load.Name, job.Name) }) {
 		r.refuse(start, "this job has the same name as a load").WithHint("rename one; they would share a folder in gen/")
 	}
+	defer func() { hideAddresses(file, r.faults[faults:]) }()
 	content := r.parse(file)
 	if len(r.faults) > faults {
 		return
@@ -46,6 +48,8 @@ func (r *reader) addJob(project *Project, found definition, file *diag.File) {
 		job.Migration = r.migration(project, content, start)
 	case manifest.Rewrite:
 		job.Rewrite = r.rewrite(content, start)
+	case manifest.Outbound:
+		job.Outbound = r.outbound(content, start)
 	}
 	if len(r.faults) == faults {
 		project.Jobs = append(project.Jobs, job)
@@ -58,12 +62,12 @@ func (r *reader) jobKind(content *value, start diag.Position) manifest.JobKind {
 		at = slices.IndexFunc(content.entries, func(e entry) bool { return e.key.text == "kind" })
 	}
 	if at < 0 {
-		r.refuse(start, "this job has no kind").WithHint("write `kind: migration` or `kind: rewrite`")
+		r.refuse(start, "this job has no kind").WithHint("write `kind:` and one of migration, rewrite and outbound")
 		return ""
 	}
 	v := content.entries[at].value
-	kind := choice(r, v, manifest.Migration, manifest.Rewrite, "archive", "outbound")
-	if kind == "archive" || kind == "outbound" {
+	kind := choice(r, v, manifest.Migration, manifest.Rewrite, manifest.Outbound, "archive")
+	if kind == "archive" {
 		r.refuse(v.at, "kind: %s is not built yet", kind)
 	}
 	return kind

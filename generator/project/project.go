@@ -51,8 +51,10 @@ type Load struct {
 	PackageSize *int64
 	Capture     []Capture
 	// Source names the connection on which the SELECT runs; empty means the main database.
-	Source   Setting[string]
-	Group    []Setting[string]
+	Source Setting[string]
+	Group  []Setting[string]
+	// Packaged is set by commit: package, under which Group names columns of a source.
+	Packaged Setting[bool]
 	Routines []Routine
 	Checks   []Check
 	// Hold is set by on_error: hold.

@@ -72,7 +72,7 @@ func (r *reader) loadSettings(load *Load) settings {
 			}
 		},
 		"capture":        func(v *value) { load.Capture = r.captures(v) },
-		"commit":         r.onlyDefault("commit", "request", "package"),
+		"commit":         func(v *value) { load.Packaged = Setting[bool]{choice(r, v, "request", "package") == "package", v.at} },
 		"materialize":    r.onlyDefault("materialize", "table", "view"),
 		"partition_by":   nil,
 		"semantic_group": func(v *value) { load.Group = r.columns(v) },

@@ -1,13 +1,18 @@
 package projecttest
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"log"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"sync/atomic"
 	"syscall"
 	"testing"
+
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/penstock-sql/penstock/runtime/load"
 )
@@ -57,4 +62,11 @@ func WasKilled(t testing.TB, err error) bool {
 		t.Fatal(err)
 	}
 	return err != nil
+}
+
+// Reopen gives such a process a project's gen/ and a pool.
+func Reopen(dir, url string) (*load.Project, *pgxpool.Pool, error) {
+	gen, unopened := load.Open(os.DirFS(filepath.Join(dir, "gen")))
+	pool, unconnected := pgxpool.New(context.Background(), url+"&application_name=victim")
+	return gen, pool, errors.Join(unopened, unconnected)
 }

@@ -14,7 +14,7 @@ WITH RECURSIVE omitted (classid, objid) AS (
 )
 SELECT o.classid, o.objid,
        CASE WHEN c.oid IS NOT NULL THEN format('%I.%I', n.nspname, c.relname) ELSE '' END,
-       coalesce(coalesce(pg_partition_root(c.oid), c.oid) <> ALL ($1), false)
+       c.oid IS NOT NULL AND coalesce(pg_partition_root(c.oid), c.oid) <> ALL ($1)
 FROM omitted o
 LEFT JOIN (pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace)
   ON o.classid = 'pg_class'::regclass AND c.oid = o.objid

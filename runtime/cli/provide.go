@@ -33,15 +33,22 @@ func (s *Session) provide(ctx context.Context, project *load.Project, loads []*m
 		}
 	}
 	options.Connections = s.sources
-	lacking := slices.ContainsFunc(loads, func(l *manifest.Load) bool { return l.Routines != nil && options.Routines == nil })
-	if lacking && s.program.Delegate != nil {
-		if handled, err := s.program.Delegate(ctx, s); err != nil {
-			return err
-		} else if handled {
-			return errDelegated
-		}
+	if slices.ContainsFunc(loads, func(l *manifest.Load) bool { return l.Routines != nil }) {
+		return s.needRoutines(ctx)
 	}
 	return nil
+}
+
+// needRoutines hands the command to the load program, unless this is that.
+func (s *Session) needRoutines(ctx context.Context) error {
+	if s.program.Routines != nil || s.program.Delegate == nil {
+		return nil
+	}
+	handled, err := s.program.Delegate(ctx, s)
+	if handled && err == nil {
+		return errDelegated
+	}
+	return err
 }
 
 func (s *Session) connectionAddress(name string) (address string, err error) {

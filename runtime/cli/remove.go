@@ -37,7 +37,7 @@ func (c *removeCommand) Run(ctx context.Context, s *Session) error {
 	}
 	names := c.Loads
 	// A load goes before those whose targets it reads.
-	for _, generated := range slices.Backward(project.Manifest.Loads) {
+	for _, generated := range slices.Backward(project.Manifest.Consumers()) {
 		if slices.Contains(deployed, generated.Name) {
 			names = append(names, generated.Name)
 		}

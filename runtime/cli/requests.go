@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"math"
 	"strconv"
 
 	"github.com/penstock-sql/penstock/runtime/load"
@@ -9,9 +10,10 @@ import (
 )
 
 type requestsCommand struct {
-	Loads    []string `arg:"" optional:"" name:"load" help:"Show only these loads' requests."`
-	Limit    int      `default:"20" placeholder:"N" help:"How many to show, newest first; 0 shows all. Default: 20."`
-	Packages bool     `help:"List each request's packages too."`
+	Loads        []string `arg:"" optional:"" name:"load" help:"Show only these loads' requests."`
+	Limit        int      `default:"20" placeholder:"N" help:"How many to show, newest first; 0 shows all. Default: 20."`
+	Packages     bool     `help:"List each request's packages too."`
+	Transactions bool     `help:"List all transactions of a load that commits by package, not only each request's first 20."`
 }
 
 func (requestsCommand) Help() string {
@@ -27,7 +29,11 @@ func (c *requestsCommand) Run(ctx context.Context, s *Session) error {
 	if err != nil {
 		return err
 	}
-	requests, err := monitor.Requests(ctx, pool, monitor.Filter{Loads: c.Loads, Limit: c.Limit})
+	filter := monitor.Filter{Loads: c.Loads, Limit: c.Limit, Transactions: 20}
+	if c.Transactions {
+		filter.Transactions = math.MaxInt64
+	}
+	requests, err := monitor.Requests(ctx, pool, filter)
 	if err != nil {
 		return err
 	}
@@ -40,6 +46,7 @@ func (c *requestsCommand) Run(ctx context.Context, s *Session) error {
 	if c.Packages {
 		s.printPackages(requests)
 	}
+	s.printTransactions(requests)
 	return nil
 }
 
@@ -77,4 +84,23 @@ func (s *Session) printPackages(requests []load.Request) {
 	}
 	s.Printf("")
 	s.Table(rows)
+}
+
+func (s *Session) printTransactions(requests []load.Request) {
+	for _, r := range requests {
+		all := r.Transactions
+		if all == nil {
+			continue
+		}
+		s.Printf("")
+		s.Printf("request %d staged transactions: %s ready, %s processed, %s failed", r.ID, number(all.Ready), number(all.Processed), number(all.Failed))
+		rows := [][]string{{"TRANSACTION", "PACKAGE", "STATE"}}
+		for _, t := range all.Listed {
+			rows = append(rows, []string{t.Key, strconv.Itoa(t.Package), t.State})
+		}
+		s.Table(rows)
+		if more := all.Ready + all.Processed + all.Failed - int64(len(all.Listed)); more > 0 {
+			s.Printf("and %s more, which --transactions lists", number(more))
+		}
+	}
 }

@@ -36,7 +36,7 @@ func (statusCommand) Run(ctx context.Context, s *Session) error {
 	if err != nil {
 		return err
 	}
-	loads, err := monitor.Status(ctx, pool, project.Manifest.Loads)
+	loads, err := monitor.Status(ctx, pool, project.Manifest.Consumers())
 	if err != nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func notes(l *monitor.Load) []string {
 	var notes []string
 	switch l.State {
 	case monitor.NotDeployed:
-		notes = append(notes, "not deployed; `penstock run` deploys it")
+		notes = append(notes, "not deployed; its first run deploys it")
 	case monitor.NotGenerated:
 		notes = append(notes, "deployed, but not in gen/; if it is no longer wanted, `penstock remove` it by name")
 	case monitor.Changed:
@@ -95,6 +95,9 @@ func notes(l *monitor.Load) []string {
 	}
 	if l.Skipped {
 		notes = append(notes, "mode no_data skipped changes; only `penstock run --full` brings them in")
+	}
+	if l.Packages > 0 {
+		notes = append(notes, Count(l.Packages, "package")+" staged; the next run begins with them")
 	}
 	if l.Held > 0 {
 		notes = append(notes, "holds rows back for "+Count(l.Held, "error")+"; `penstock errors` lists them")

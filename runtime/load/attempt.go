@@ -29,6 +29,8 @@ type job struct {
 	// owner holds the load's lock, and commits the request.
 	owner  *link
 	script *script.Script
+	// staged is set once a request has committed part of its work, and so cannot start over.
+	staged bool
 	// mutex guards Request and, while workers run, owner.
 	mutex sync.Mutex
 	Request
@@ -67,6 +69,9 @@ func (j *job) attempts(ctx context.Context) error {
 			return nil
 		}
 		j.owner.Rollback(ctx)
+		if j.staged {
+			return err
+		}
 		if reason := j.rebuildReason(err); reason != "" {
 			j.Kind, j.Reason = Full, reason
 		} else if state := session.State(err); state != "40001" && state != "40P01" || attempt >= maxAttempts {
@@ -105,6 +110,10 @@ func (j *job) attempt(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	inPackages := j.load.Packaged && (j.Kind == Delta || !j.deployed[j.Name].Loaded && j.Reason == "")
+	if inPackages {
+		name = manifest.Delta
+	}
 	if j.script, err = j.project.Script(j.load.Path(name)); err != nil {
 		return err
 	}
@@ -114,6 +123,9 @@ func (j *job) attempt(ctx context.Context) (err error) {
 	}
 	if err = j.owner.Run(ctx, j.script, j.local("watermark")...); err != nil {
 		return err
+	}
+	if inPackages {
+		return j.commitPackages(ctx)
 	}
 	if j.isParallel() {
 		return j.inParallel(ctx)

@@ -6,15 +6,12 @@ import (
 	"fmt"
 	"os"
 	osexec "os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
-
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/penstock-sql/penstock/generator/projecttest"
 	"github.com/penstock-sql/penstock/runtime/load"
@@ -29,9 +26,8 @@ type victim struct {
 }
 
 func (v victim) run(doom func(nth int64) func(load.Progress)) error {
-	gen, unopened := load.Open(os.DirFS(filepath.Join(v.Dir, "gen")))
-	pool, unconnected := pgxpool.New(context.Background(), v.URL+"&application_name=victim")
-	if err := errors.Join(unopened, unconnected); err != nil {
+	gen, pool, err := projecttest.Reopen(v.Dir, v.URL)
+	if err != nil {
 		return err
 	}
 	requests, err := load.Run(context.Background(), pool, gen, load.Options{Mode: v.Mode, Full: v.Full, Workers: 2, Loads: []string{v.Load}, Observe: doom(v.Nth)})

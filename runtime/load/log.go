@@ -42,7 +42,8 @@ func (r *Request) Close(ctx context.Context, s *session.Session) error {
 		WITH r AS (SELECT * FROM jsonb_to_record($1) r (id bigint, mode text, reason text, inserted bigint, updated bigint, deleted bigint, packages jsonb)),
 		packages AS (
 		  INSERT INTO penstock.package
-		  SELECT r.id, p.number, p.worker, 0, 0, p.rows, p.started_at, p.finished_at FROM r, jsonb_populate_recordset(NULL::penstock.package, r.packages) p)
+		  SELECT r.id, p.number, p.worker, 0, 0, p.rows, p.started_at, p.finished_at FROM r, jsonb_populate_recordset(NULL::penstock.package, r.packages) p
+		  ON CONFLICT DO NOTHING)
 		UPDATE penstock.request logged
 		SET (state, finished_at, mode, reason, inserted, updated, deleted) = ('done', clock_timestamp(), r.mode, r.reason, r.inserted, r.updated, r.deleted)
 		FROM r WHERE logged.id = r.id`, r)

@@ -80,6 +80,8 @@ func (m mode) refusal(load *manifest.Load) string {
 		return "its strategy is " + string(load.Strategy)
 	case m.placement == oneReader && load.Group != nil:
 		return "it has a semantic group"
+	case load.Packaged && (m.engine == Mixed || m.engine == Stream && m.placement != debugging):
+		return "it commits by package, inside the database"
 	case m.engine == Script && needed != Script, m.engine == Mixed && needed == Stream:
 		return why
 	}

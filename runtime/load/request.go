@@ -49,8 +49,25 @@ type Request struct {
 	Updated  int64     `json:"updated"`
 	Deleted  int64     `json:"deleted"`
 	Packages []Package `json:"packages"`
+	// Transactions is set in the log, under commit: package.
+	Transactions *Transactions `json:"transactions,omitempty"`
 	// Trial is set in mode sync_debug, whose requests are not logged.
 	Trial *Trial `json:"trial,omitempty"`
+}
+
+// Transactions counts those that a request staged, by their state now, and lists some or all of them.
+type Transactions struct {
+	Ready     int64         `json:"ready"`
+	Processed int64         `json:"processed"`
+	Failed    int64         `json:"failed"`
+	Listed    []Transaction `json:"listed"`
+}
+
+// Transaction is one value of a semantic group, as text.
+type Transaction struct {
+	Key     string `json:"key"`
+	Package int    `json:"package"`
+	State   string `json:"state"`
 }
 
 // Package is one part of a request's work.

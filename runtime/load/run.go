@@ -161,13 +161,7 @@ func (r *runner) runScript(ctx context.Context, s *link, path string, steps ...s
 	if err != nil {
 		return err
 	}
-	// A batch is parsed before any of it runs, so each step waits for the settings of those before.
-	for _, step := range steps {
-		if err := s.Run(ctx, parsed, step); err != nil {
-			return err
-		}
-	}
-	return nil
+	return s.RunEach(ctx, parsed, steps...)
 }
 
 // each runs the loads in dependency order, and independent ones side by side.

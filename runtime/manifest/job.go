@@ -1,5 +1,10 @@
 package manifest
 
+import (
+	"slices"
+	"time"
+)
+
 // JobKind says what a job does.
 type JobKind string
 
@@ -7,6 +12,7 @@ type JobKind string
 const (
 	Migration JobKind = "migration"
 	Rewrite   JobKind = "rewrite"
+	Outbound  JobKind = "outbound"
 )
 
 // Job is one compiled job.
@@ -17,11 +23,14 @@ type Job struct {
 	From string `json:"from,omitempty"`
 	To   string `json:"to,omitempty"`
 	// Patterns chose the Tables. No other table may match them.
-	Patterns []Pattern  `json:"patterns"`
-	Tables   []JobTable `json:"tables"`
+	Patterns []Pattern  `json:"patterns,omitempty"`
+	Tables   []JobTable `json:"tables,omitempty"`
 	// Method and Converts are a rewrite's.
 	Method   Method `json:"method,omitempty"`
 	Converts bool   `json:"converts,omitempty"`
+	// Source is how an outbound job follows its table, and Sink where the entries go.
+	Source *Load `json:"source,omitempty"`
+	Sink   *Sink `json:"sink,omitempty"`
 	// Definition changes when what the job does to rows does.
 	Definition string `json:"definition"`
 }
@@ -82,3 +91,38 @@ const (
 	// Plain is DELETE or UPDATE.
 	Plain Method = "plain"
 )
+
+// Sink has one of Files, URL and Function.
+type Sink struct {
+	// Files is a folder, from the project's. It, URL and Headers may hold a ${VARIABLE}.
+	Files   string            `json:"files,omitempty"`
+	URL     string            `json:"url,omitempty"`
+	Headers map[string]string `json:"headers,omitempty"`
+	// Timeout bounds one try of a package, which gets Retries more.
+	Timeout time.Duration `json:"timeout,omitempty"`
+	Retries int           `json:"retries,omitempty"`
+	Format  Encoding      `json:"format,omitempty"`
+	// Function is a routine, which gets rows of the Columns.
+	Function string   `json:"function,omitempty"`
+	Columns  []string `json:"columns,omitempty"`
+}
+
+// Encoding is the format of a package, and its file's extension.
+type Encoding string
+
+// The encodings.
+const (
+	JSONLines Encoding = "jsonl"
+	CSV       Encoding = "csv"
+)
+
+// Consumers lists all that is deployed as a load, each after what it reads.
+func (m *Manifest) Consumers() []Load {
+	consumers := slices.Clone(m.Loads)
+	for _, job := range m.Jobs {
+		if job.Source != nil {
+			consumers = append(consumers, *job.Source)
+		}
+	}
+	return consumers
+}

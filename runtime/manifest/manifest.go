@@ -40,6 +40,8 @@ type Load struct {
 	Needs []string `json:"needs"`
 	// PackageSize is nil where the runtime chooses; 0 means one package.
 	PackageSize *int64 `json:"package_size,omitempty"`
+	// Packaged is set by commit: package.
+	Packaged bool `json:"packaged,omitempty"`
 	// Connection names the database that the SELECT runs on; empty means the main one.
 	Connection string `json:"connection,omitempty"`
 	// Group holds the columns of the semantic group.
@@ -75,6 +77,8 @@ const (
 	End RoutineKind = "end"
 	// Expert turns a group into any number of rows.
 	Expert RoutineKind = "expert"
+	// Send takes the packages of an outbound job.
+	Send RoutineKind = "outbound"
 )
 
 // Strategy is how a load's delta finds its work.

@@ -25,6 +25,8 @@ func TestPagilaArrivesIdentical(t *testing.T) {
 		UPDATE actor SET first_name = first_name || 'a' WHERE actor_id < 4;
 		INSERT INTO language (name) VALUES ('Welsh');`
 	r.source.Exec(t, "REFRESH MATERIALIZED VIEW rental_by_category")
+	// What the target already has keeps its grants.
+	r.target.Exec(t, "REVOKE USAGE ON SCHEMA public FROM PUBLIC; GRANT ALL ON SCHEMA public TO PUBLIC")
 	r.do("init")
 	r.source.Exec(t, rent)
 	r.do("delta")
@@ -188,7 +190,7 @@ func TestTheSourceIsFrozenUntilUnfreezeOrFailure(t *testing.T) {
 		},
 		"the downtime is over": func() {
 			r.target.AssertValue(t, "SELECT bool_or(convalidated) FROM pg_constraint WHERE conname = 'sale_customer_fkey'", "false")
-			r.target.Refuses(t, "INSERT INTO sale (customer) VALUES (-1)", "sale_customer_fkey")
+			r.target.Refuses(t, "INSERT INTO sale OVERRIDING SYSTEM VALUE VALUES (-1, -1)", "sale_customer_fkey")
 		},
 	}
 	r.do("final")

@@ -57,6 +57,8 @@ type Load struct {
 	Connection string `json:"connection,omitempty"`
 	// Held counts the errors for which on_error: hold keeps rows out of the target.
 	Held int64 `json:"held"`
+	// Packages counts those that are staged, and have yet to be applied or sent.
+	Packages int64 `json:"packages"`
 	// Skipped stays set until a full request.
 	Skipped bool           `json:"skipped"`
 	Polled  []PolledSource `json:"polled,omitempty"`
@@ -162,7 +164,7 @@ func (l *Load) state(generated string) State {
 		return Changed
 	case l.RebuildReason != "":
 		return NeedsRebuild
-	case l.Pending > 0 || slices.ContainsFunc(l.Sources, func(source Backlog) bool { return source.Truncated }):
+	case l.Pending > 0 || l.Packages > 0 || slices.ContainsFunc(l.Sources, func(source Backlog) bool { return source.Truncated }):
 		return Pending
 	case l.Skipped:
 		return Skipped

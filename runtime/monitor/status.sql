@@ -3,6 +3,7 @@ SELECT json_build_object(
          'name', l.name, 'target', l.target, 'strategy', l.strategy, 'definition', l.definition,
          'loaded_at', l.loaded_at, 'rebuild_reason', penstock.rebuild_reason(l.name),
          'connection', l.connection, 'held', (SELECT count(*) FROM penstock.errors(l) e WHERE e.held),
+         'packages', penstock.packages_left(l.name) + (SELECT coalesce(sum(ceil((entries - delivered) / package_size::numeric)), 0) FROM penstock.shipment WHERE job = l.name),
          'skipped', l.skipped, 'polled', jsonb_path_query_array(l.polled, 'lax $[*] ? (exists (@.source))'),
          'sources', (SELECT coalesce(json_agg(b ORDER BY b.source), '[]') FROM penstock.backlog(l.name) b))
 FROM penstock.load l

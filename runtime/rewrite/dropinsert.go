@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/penstock-sql/penstock/runtime/job"
 	"github.com/penstock-sql/penstock/runtime/load"
 	"github.com/penstock-sql/penstock/runtime/shape"
 )
@@ -20,14 +21,11 @@ const pagesAtOnce = 4096
 // older snapshot sees. Only this transaction can read the kept rows, and it cannot
 // copy out and in at once, so they pass through a file that has no name.
 func (r *rewrite) dropInsert(ctx context.Context, held way, request *load.Request) error {
-	spool, err := os.CreateTemp("", "penstock-rewrite-")
+	spool, err := job.Spool()
 	if err != nil {
 		return err
 	}
 	defer spool.Close()
-	if err := os.Remove(spool.Name()); err != nil {
-		return err
-	}
 	return shape.Around(ctx, r.Session, held.detours, func() error {
 		if err := r.steps(ctx, "keep"); err != nil {
 			return err

@@ -4,13 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/penstock-sql/penstock/generator/projecttest"
 	"github.com/penstock-sql/penstock/runtime/load"
@@ -161,9 +158,9 @@ func TestAColumnThatWasAddedSinceIsNotLost(t *testing.T) {
 
 func TestTheShareChoosesTheMethod(t *testing.T) {
 	for setup, want := range map[string]string{
-		"":                                       "drop_insert: 75% of the rows are affected, which is at least half",
-		"DELETE FROM entry WHERE id > 125":       "plain: 20% of the rows are affected, which is less than half",
-		"CREATE PUBLICATION out FOR TABLE entry": "plain: 75% of the rows are affected, but publication out",
+		"":                                 "drop_insert: 75% of the rows are affected, which is at least half",
+		"DELETE FROM entry WHERE id > 125": "plain: 20% of the rows are affected, which is less than half",
+		"CREATE PUBLICATION feed FOR TABLE entry": "plain: 75% of the rows are affected, but publication feed",
 	} {
 		p := generated(t, ledger+setup, "table: entry\ndelete_where: id > 100")
 		preview, err := rewrite.Preview(t.Context(), p.Pool, p.Gen, "fix", rewrite.Options{})
@@ -232,12 +229,11 @@ type victim struct {
 }
 
 func (v victim) run(doom func(int64) func(load.Progress)) error {
-	gen, unopened := load.Open(os.DirFS(filepath.Join(v.Dir, "gen")))
-	pool, unconnected := pgxpool.New(context.Background(), v.URL)
-	if err := errors.Join(unopened, unconnected); err != nil {
+	gen, pool, err := projecttest.Reopen(v.Dir, v.URL)
+	if err != nil {
 		return err
 	}
-	_, err := rewrite.Run(context.Background(), pool, gen, "fix", rewrite.Options{Observe: doom(v.Nth)})
+	_, err = rewrite.Run(context.Background(), pool, gen, "fix", rewrite.Options{Observe: doom(v.Nth)})
 	if _, already := errors.AsType[*rewrite.AlreadyDone](err); already {
 		return nil
 	}

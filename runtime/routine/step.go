@@ -20,6 +20,8 @@ type Batch struct {
 	// Groups holds the index of each semantic group's first row. It is nil where
 	// each row stands alone.
 	Groups []int
+	// Key is set for an outbound package, whose Rows are each entry's old and new row, or nil.
+	Key string
 }
 
 // Result is what a Step passes on.

@@ -13,7 +13,7 @@ func Describe(err error) string {
 	if !fromServer {
 		return err.Error()
 	}
-	lines := []string{server.Message}
+	lines := []string{strings.Replace(err.Error(), server.Error(), server.Message, 1)}
 	for _, more := range []string{server.Detail, server.Hint} {
 		if more != "" && more != RowFaults(err) {
 			lines = append(lines, more)

@@ -25,7 +25,7 @@ func (s *Session) OpenCursor(ctx context.Context, cursor, selection string) ([]p
 	return described.Fields, s.Exec(ctx, "SET LOCAL max_parallel_workers_per_gather TO DEFAULT")
 }
 
-// Fetch passes a cursor's next rows to use, which must not keep them.
+// Fetch passes a cursor's next rows to use, which must not keep them. 0 asks for all.
 func (s *Session) Fetch(ctx context.Context, cursor string, rows int, use func(values [][]byte)) error {
 	return s.exchange(ctx, &pgproto3.Execute{Portal: cursor, MaxRows: uint32(rows)}, use) //nolint:gosec // It is a few thousand.
 }

@@ -187,3 +187,14 @@ const (
 func (s *Session) LockCommits(ctx context.Context, name string, sharing Sharing) error {
 	return s.Query(ctx, "SELECT pg_catalog."+string(sharing)+"(1886613102, pg_catalog.hashtext($1))", name)
 }
+
+// RunEach runs a script's steps one by one. A batch is parsed before any of it runs, so
+// this is for steps whose text depends on the settings of those before.
+func (s *Session) RunEach(ctx context.Context, from *script.Script, steps ...string) error {
+	for _, step := range steps {
+		if err := s.Run(ctx, from, step); err != nil {
+			return err
+		}
+	}
+	return nil
+}

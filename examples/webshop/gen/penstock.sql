@@ -33,7 +33,7 @@ BEGIN
     number     integer PRIMARY KEY,
     applied_at timestamptz NOT NULL DEFAULT now()
   );
-  IF EXISTS (SELECT FROM penstock.migration WHERE number > 2) THEN
+  IF EXISTS (SELECT FROM penstock.migration WHERE number > 3) THEN
     RAISE 'schema penstock was written by a newer Penstock'
       USING HINT = 'Upgrade Penstock, then run penstock generate.';
   END IF;
@@ -175,8 +175,39 @@ CREATE TABLE penstock.job_step (
 INSERT INTO penstock.migration VALUES (2);
 END $migration$;
 
+DO $migration$ BEGIN -- 003_packages.sql
+IF EXISTS (SELECT FROM penstock.migration WHERE number = 3) THEN RETURN; END IF;
+
+-- The transactions of a load that commits package by package. A package may take several rows.
+CREATE TABLE penstock.unit_of_work (
+  request bigint NOT NULL REFERENCES penstock.request ON DELETE CASCADE, -- that staged them
+  part    integer NOT NULL,
+  load    text NOT NULL,
+  package integer NOT NULL,
+  state   text NOT NULL DEFAULT 'ready', -- then processed, or failed until it is tried again
+  keys    text[] NOT NULL,
+  PRIMARY KEY (request, part)
+);
+CREATE INDEX ON penstock.unit_of_work (load, package) WHERE state <> 'processed';
+
+-- What one request of an outbound job found: a range of numbered entries.
+CREATE TABLE penstock.shipment (
+  request      bigint PRIMARY KEY REFERENCES penstock.request ON DELETE CASCADE,
+  job          text NOT NULL,
+  token        uuid NOT NULL DEFAULT gen_random_uuid(), -- part of each idempotency key
+  first_entry  bigint NOT NULL,
+  entries      bigint NOT NULL,
+  package_size bigint NOT NULL,
+  delivered    bigint NOT NULL DEFAULT 0, -- entries, in whole packages
+  staged_at    timestamptz NOT NULL DEFAULT now()
+);
+CREATE INDEX ON penstock.shipment (job, request);
+
+INSERT INTO penstock.migration VALUES (3);
+END $migration$;
+
 DO $functions$ BEGIN
-IF obj_description('penstock.migration'::regclass, 'pg_class') = 'cc694d37471984ae' THEN RETURN; END IF;
+IF obj_description('penstock.migration'::regclass, 'pg_class') = 'deb8acaa03919729' THEN RETURN; END IF;
 
 -- Raises unless the caller can capture these columns of a source.
 CREATE OR REPLACE FUNCTION penstock.assert_capturable(source text, columns name[]) RETURNS void
@@ -1063,6 +1094,7 @@ END $$;
 
 -- Removes a load with its work tables, its log and the capture that only it needs.
 -- Returns whether it dropped the target, which it does only to one that it made.
+-- An outbound job's is its own copy, and always goes.
 CREATE OR REPLACE FUNCTION penstock.remove_load(load text, drop_target boolean) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -1076,7 +1108,7 @@ BEGIN
     EXECUTE format('LOCK %s IN EXCLUSIVE MODE', l.work_tables[1]);
   END IF;
   SELECT * INTO STRICT l FROM penstock.load WHERE name = $1;
-  drop_target := coalesce(drop_target AND l.target_table = to_regclass(l.target), false);
+  drop_target := coalesce((drop_target OR starts_with(l.target, 'penstock.')) AND l.target_table = to_regclass(l.target), false);
   reader := min(c.load) FROM penstock.consumer c WHERE c.source = l.target;
   IF drop_target AND reader IS NOT NULL THEN
     RAISE dependent_objects_still_exist USING MESSAGE = format('load %s reads %s', reader, l.target), HINT = 'Remove that load first.';
@@ -1212,6 +1244,45 @@ BEGIN
       HINT = format('Finish it with penstock migrate %1$s final, or give it up with penstock migrate %1$s abort.', job);
   END IF;
 END $$;
+
+-- Gives an outbound job's copy of what it sent the columns of a new definition, by
+-- moving its rows to fresh. A new column is NULL there, so its values go out as updates.
+CREATE OR REPLACE PROCEDURE penstock.carry_over(job text, sent text, fresh regclass)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  old CONSTANT regclass := to_regclass(sent);
+BEGIN
+  IF old IS NOT NULL THEN
+    EXECUTE (SELECT format('INSERT INTO %s (%s) SELECT %s FROM %s', fresh, string_agg(quote_ident(attname), ', '),
+                           string_agg(format(CASE WHEN (o.atttypid, o.atttypmod) = (f.atttypid, f.atttypmod) THEN '%I' ELSE '%I::text::%s' END,
+                                             attname, format_type(f.atttypid, f.atttypmod)), ', '), old)
+             FROM pg_attribute f JOIN pg_attribute o USING (attname)
+             WHERE (f.attrelid, o.attrelid) = (fresh, old) AND f.attnum > 0 AND NOT o.attisdropped);
+    EXECUTE format('DROP TABLE %s', old);
+    -- No earlier package can have the same content again.
+    DELETE FROM penstock.shipment s WHERE s.job = $1 AND delivered = entries;
+    UPDATE penstock.shipment s SET token = gen_random_uuid() WHERE s.job = $1;
+  END IF;
+  EXECUTE format('ALTER TABLE %s RENAME TO %I', fresh, (parse_ident(sent))[2]);
+  UPDATE penstock.load SET target_table = fresh WHERE name = job;
+END $$;
+
+-- Records the entries that the request has counted in its log. Size 0 is one package.
+CREATE OR REPLACE PROCEDURE penstock.ship(first_entry bigint, package_size bigint)
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+  INSERT INTO penstock.shipment (request, job, first_entry, entries, package_size)
+  SELECT id, load, $1, entries, coalesce(nullif($2, 0), entries)
+  FROM penstock.request, LATERAL (SELECT inserted + updated + deleted) e (entries) WHERE id = penstock.request_id() AND entries > 0
+$$;
+
+-- The number of the request's first entry.
+CREATE OR REPLACE FUNCTION penstock.first_entry() RETURNS bigint LANGUAGE sql STABLE PARALLEL SAFE
+RETURN current_setting('penstock.first_entry')::bigint;
+
+CREATE OR REPLACE PROCEDURE penstock.log_inserts(rows bigint)
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+  UPDATE penstock.request SET inserted = $1 WHERE id = penstock.request_id()
+$$;
 
 -- When a rewrite last changed a table. Capture without triggers may not see what it did.
 CREATE OR REPLACE FUNCTION penstock.last_rewrite(source text) RETURNS text
@@ -1427,19 +1498,31 @@ BEGIN
   END LOOP;
 END $$;
 
--- Moves the load's pointer to the request's snapshot. It commits with the target's rows.
-CREATE OR REPLACE PROCEDURE penstock.close_request()
+-- Moves the load's pointer to the request's snapshot.
+CREATE OR REPLACE PROCEDURE penstock.move_pointer()
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  r penstock.request;
+  r CONSTANT penstock.request := r FROM penstock.request r WHERE id = penstock.request_id() AND state = 'running';
 BEGIN
-  UPDATE penstock.request SET state = 'done', finished_at = clock_timestamp()
-  WHERE id = penstock.request_id() AND state = 'running' RETURNING * INTO r;
   UPDATE penstock.load l
   SET pointer = r.snapshot, loaded_at = r.read_at, watermark = r.watermark, remote = r.remote, staged_by = NULL,
       fingerprint = r.fingerprint || penstock.target_fingerprint(l),
       skipped = r.mode = 'no_data' OR skipped AND r.kind = 'delta'
   WHERE name = r.load;
+END $$;
+
+CREATE OR REPLACE PROCEDURE penstock.log_done()
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  UPDATE penstock.request SET state = 'done', finished_at = clock_timestamp() WHERE id = penstock.request_id() AND state = 'running';
+END $$;
+
+-- Ends a request whose pointer commits with the target's rows.
+CREATE OR REPLACE PROCEDURE penstock.close_request()
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  CALL penstock.move_pointer();
+  CALL penstock.log_done();
 END $$;
 
 CREATE OR REPLACE PROCEDURE penstock.finish_request(load text)
@@ -1548,7 +1631,7 @@ END $$;
 CREATE OR REPLACE PROCEDURE penstock.log_updates(rows bigint)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-  UPDATE penstock.request SET updated = rows WHERE id = penstock.request_id();
+  UPDATE penstock.request SET updated = updated + rows WHERE id = penstock.request_id();
 END $$;
 
 -- Ties a request to the transaction's snapshot, and logs one if it has joined none.
@@ -1575,7 +1658,7 @@ BEGIN
   ELSE
     reason := found_now.reason;
   END IF;
-  idle := coalesce(kind = 'delta' AND reason IS NULL AND found_now.images = 0 AND l.polled = '[]', false);
+  idle := coalesce(kind <> 'full' AND reason IS NULL AND found_now.images = 0 AND l.polled = '[]', false);
   IF kind = 'delta' AND reason IS NULL AND NOT idle AND NOT l.skipped AND l.strategy <> 'compare' THEN
     reason := penstock.set_budget(l, found_now.images);
   END IF;
@@ -1583,7 +1666,8 @@ BEGIN
 
   request := penstock.request_id();
   IF request IS NULL THEN
-    INSERT INTO penstock.request AS r (load, kind, mode) VALUES (load, kind, 'script_sync') RETURNING id INTO request;
+    INSERT INTO penstock.request AS r (load, kind, mode)
+    VALUES (load, replace(kind, 'packages', 'delta'), CASE kind WHEN 'packages' THEN 'script' ELSE 'script_sync' END) RETURNING id INTO request;
     CALL penstock.join_request(request);
   END IF;
   UPDATE penstock.request r
@@ -1694,7 +1778,10 @@ BEGIN
   SET (snapshot, read_at, fingerprint, watermark, remote, inserted) = (s.snapshot, s.read_at, s.fingerprint, s.watermark, s.remote, s.inserted)
   FROM penstock.request s WHERE r.id = penstock.request_id() AND s.id = l.staged_by;
 
-  IF NOT penstock.swap(l.target_table, l.work_tables[2]::regclass, pg_current_xact_id()) THEN RETURN true; END IF;
+  IF NOT penstock.swap(l.target_table, l.work_tables[2]::regclass, pg_current_xact_id()) THEN
+    UPDATE penstock.request SET inserted = 0 WHERE id = penstock.request_id(); -- the merge counts for itself
+    RETURN true;
+  END IF;
   UPDATE penstock.load SET target_table = l.target::regclass WHERE name = $1;
   RETURN false;
 END $$;
@@ -1759,6 +1846,81 @@ BEGIN
   FROM pg_class, LATERAL (SELECT pg_relation_size(oid) / current_setting('block_size')::integer AS pages) now
   WHERE oid = ANY (ARRAY(SELECT penstock.table_tree(root)));
 END $$;
+
+-- open_request for a load that commits by package. No delta of it is too large,
+-- and its first load is a delta from nothing.
+CREATE OR REPLACE FUNCTION penstock.open_packages(
+  load text, definition text, OUT request bigint, OUT rebuild boolean, OUT idle boolean, OUT reason text)
+LANGUAGE plpgsql AS $$
+DECLARE
+  l CONSTANT penstock.load := penstock.deployed(load);
+  first CONSTANT boolean := l.pointer IS NULL AND l.staged_by IS NULL AND pg_relation_size(l.target_table) = 0;
+BEGIN
+  SELECT * INTO request, rebuild, idle, reason FROM penstock.open_request(load, definition, CASE WHEN first THEN 'full' ELSE 'packages' END);
+END $$;
+
+-- The number before that of a new package: earlier requests' are applied first.
+CREATE OR REPLACE FUNCTION penstock.last_package(load text) RETURNS integer
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+  SELECT coalesce(max(package), 0) FROM penstock.unit_of_work WHERE load = $1 AND state <> 'processed'
+$$;
+
+CREATE OR REPLACE FUNCTION penstock.packages_left(load text) RETURNS bigint
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+  SELECT count(DISTINCT package) FROM penstock.unit_of_work WHERE load = $1 AND state <> 'processed'
+$$;
+
+-- Moves the pointer, since the staged contributions now stand for the changes.
+CREATE OR REPLACE PROCEDURE penstock.stage_packages(load text, contributions regclass, package_column name)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  failed record;
+  joined integer[];
+  newest CONSTANT integer := penstock.last_package(load);
+BEGIN
+  -- Even of no rows, a sum without GROUP BY has one.
+  IF newest = 0 AND penstock.pointer(load) IS NULL THEN
+    INSERT INTO penstock.unit_of_work (request, part, load, package, keys) VALUES (penstock.request_id(), 1, load, 1, '{}');
+  END IF;
+  -- What was written after a package failed may correct it, so they commit together.
+  SELECT request, package INTO failed FROM penstock.unit_of_work u WHERE u.load = $1 AND state = 'failed' ORDER BY package LIMIT 1;
+  joined := ARRAY(SELECT DISTINCT package FROM penstock.unit_of_work u WHERE u.load = $1 AND state <> 'processed' AND request > failed.request);
+  IF joined <> '{}' THEN
+    joined := joined || failed.package;
+    UPDATE penstock.unit_of_work u SET package = newest WHERE u.load = $1 AND state <> 'processed' AND package = ANY (joined);
+    EXECUTE format('UPDATE %s SET %2$I = $1 WHERE %2$I = ANY ($2)', contributions, package_column) USING newest, joined;
+  END IF;
+  CALL penstock.move_pointer();
+END $$;
+
+-- Takes the next package for this transaction, and marks it processed. Returns its
+-- number, or NULL. The caller holds the load's lock.
+CREATE OR REPLACE FUNCTION penstock.next_package(load text, definition text) RETURNS integer
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  due CONSTANT integer := min(package) FROM penstock.unit_of_work u WHERE u.load = $1 AND state <> 'processed';
+BEGIN
+  CALL penstock.assert_definition(load, definition);
+  IF penstock.request_id() IS NULL THEN
+    CALL penstock.join_request((SELECT max(id) FROM penstock.request r WHERE r.load = $1));
+  END IF;
+  UPDATE penstock.unit_of_work u SET state = 'processed' WHERE u.load = $1 AND state <> 'processed' AND package = due;
+  -- A request that another overtook may meet a number twice.
+  CALL penstock.begin_package(greatest(due, (SELECT coalesce(max(number), 0) + 1 FROM penstock.package WHERE request = penstock.request_id())), 1, 0, NULL);
+  RETURN due;
+END $$;
+
+CREATE OR REPLACE PROCEDURE penstock.fail_package(load text)
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+  UPDATE penstock.unit_of_work SET state = 'failed'
+  WHERE load = $1 AND state = 'ready' AND package = (SELECT min(package) FROM penstock.unit_of_work WHERE load = $1 AND state <> 'processed')
+$$;
+
+-- A rebuild includes all that was staged before it.
+CREATE OR REPLACE PROCEDURE penstock.supersede_packages(load text)
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+  UPDATE penstock.unit_of_work SET state = 'processed' WHERE load = $1 AND state <> 'processed'
+$$;
 
 -- Saves a time before which no write began that a later snapshot could miss. It
 -- must commit before that snapshot is taken. It raises rather than guess.
@@ -2468,7 +2630,7 @@ BEGIN
 END
 $$;
 
-COMMENT ON TABLE penstock.migration IS 'cc694d37471984ae';
+COMMENT ON TABLE penstock.migration IS 'deb8acaa03919729';
 END $functions$;
 
 COMMIT;

@@ -87,15 +87,22 @@ func (input Input[Row]) decode(in routine.Batch, rows []Row, columns []string) (
 	c := &call[Row]{newEncoder(), in, input.Verdict, fields, rows}
 	var memory codec.Memory
 	for i, values := range in.Rows {
-		for f := range fields {
-			if field := &fields[f]; field.from >= 0 {
-				if err := field.decode(&memory, values[field.from], &c.rows[i]); err != nil {
-					return nil, field.fault(i, err)
-				}
-			}
+		if err := decodeRow(&memory, fields, values, i, &c.rows[i]); err != nil {
+			return nil, err
 		}
 	}
 	return c, nil
+}
+
+func decodeRow[Row any](memory *codec.Memory, fields []placed[Row], values [][]byte, index int, row *Row) error {
+	for f := range fields {
+		if field := &fields[f]; field.from >= 0 {
+			if err := field.decode(memory, values[field.from], row); err != nil {
+				return field.fault(index, err)
+			}
+		}
+	}
+	return nil
 }
 
 func (c *call[Row]) run(ctx context.Context, function func(context.Context, *routine.Package[Row]) error) (err error) {

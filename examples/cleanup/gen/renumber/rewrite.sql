@@ -11,7 +11,7 @@ DO $$ BEGIN RAISE 'psql cannot run a job; use penstock'; END $$;
 
 -- step: begin.
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SET LOCAL search_path = public;
+SET LOCAL search_path = public, pg_temp;
 SET LOCAL client_encoding = 'UTF8';
 SET LOCAL TimeZone = 'UTC';
 SET LOCAL DateStyle = 'ISO, MDY';
@@ -79,7 +79,7 @@ COPY :leaf (tenant, meter, taken_on, kwh) FROM STDIN (FORMAT binary, FREEZE);
 DROP TABLE penstock.renumber__kept;
 
 -- step: close. Both methods end here.
-CALL penstock.log_rewrite('renumber', 'ba0e58b2cede192c', 'public.reading');
+CALL penstock.log_rewrite('renumber', '2f9a3ca3ac910340', 'public.reading');
 
 -- step: finish. After the commit, so that nobody waits for it.
 ANALYZE public.reading;

@@ -147,7 +147,7 @@ WITH stale AS (
   RETURNING 1
 )
 UPDATE penstock.request
-SET inserted = (SELECT count(*) FROM inserted), updated = updated + (SELECT count(*) FROM updated), deleted = (SELECT count(*) FROM deleted)
+SET inserted = inserted + (SELECT count(*) FROM inserted), updated = updated + (SELECT count(*) FROM updated), deleted = deleted + (SELECT count(*) FROM deleted)
 WHERE id = penstock.request_id();
 CALL penstock.clear(
   'penstock.payments__payment_changes',

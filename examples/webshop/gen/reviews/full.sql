@@ -142,7 +142,7 @@ BEGIN
       RETURNING 1
     )
     UPDATE penstock.request
-    SET inserted = (SELECT count(*) FROM inserted), updated = updated + (SELECT count(*) FROM updated), deleted = (SELECT count(*) FROM deleted)
+    SET inserted = inserted + (SELECT count(*) FROM inserted), updated = updated + (SELECT count(*) FROM updated), deleted = deleted + (SELECT count(*) FROM deleted)
     WHERE id = penstock.request_id();
     PERFORM penstock.add_missing_indexes('mart.reviews', 'penstock.reviews__fresh');
     DROP TABLE penstock.reviews__fresh;

@@ -122,7 +122,7 @@ BEGIN
       RETURNING 1
     )
     UPDATE penstock.request
-    SET inserted = (SELECT count(*) FROM inserted), deleted = (SELECT count(*) FROM deleted)
+    SET inserted = inserted + (SELECT count(*) FROM inserted), deleted = deleted + (SELECT count(*) FROM deleted)
     WHERE id = penstock.request_id();
     PERFORM penstock.add_missing_indexes('mart.visits', 'penstock.visits__fresh');
     DROP TABLE penstock.visits__fresh;

@@ -1,5 +1,6 @@
 -- Removes a load with its work tables, its log and the capture that only it needs.
 -- Returns whether it dropped the target, which it does only to one that it made.
+-- An outbound job's is its own copy, and always goes.
 CREATE OR REPLACE FUNCTION penstock.remove_load(load text, drop_target boolean) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -13,7 +14,7 @@ BEGIN
     EXECUTE format('LOCK %s IN EXCLUSIVE MODE', l.work_tables[1]);
   END IF;
   SELECT * INTO STRICT l FROM penstock.load WHERE name = $1;
-  drop_target := coalesce(drop_target AND l.target_table = to_regclass(l.target), false);
+  drop_target := coalesce((drop_target OR starts_with(l.target, 'penstock.')) AND l.target_table = to_regclass(l.target), false);
   reader := min(c.load) FROM penstock.consumer c WHERE c.source = l.target;
   IF drop_target AND reader IS NOT NULL THEN
     RAISE dependent_objects_still_exist USING MESSAGE = format('load %s reads %s', reader, l.target), HINT = 'Remove that load first.';

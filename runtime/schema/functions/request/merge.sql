@@ -24,5 +24,5 @@ END $$;
 CREATE OR REPLACE PROCEDURE penstock.log_updates(rows bigint)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-  UPDATE penstock.request SET updated = rows WHERE id = penstock.request_id();
+  UPDATE penstock.request SET updated = updated + rows WHERE id = penstock.request_id();
 END $$;

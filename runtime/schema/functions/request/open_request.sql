@@ -22,7 +22,7 @@ BEGIN
   ELSE
     reason := found_now.reason;
   END IF;
-  idle := coalesce(kind = 'delta' AND reason IS NULL AND found_now.images = 0 AND l.polled = '[]', false);
+  idle := coalesce(kind <> 'full' AND reason IS NULL AND found_now.images = 0 AND l.polled = '[]', false);
   IF kind = 'delta' AND reason IS NULL AND NOT idle AND NOT l.skipped AND l.strategy <> 'compare' THEN
     reason := penstock.set_budget(l, found_now.images);
   END IF;
@@ -30,7 +30,8 @@ BEGIN
 
   request := penstock.request_id();
   IF request IS NULL THEN
-    INSERT INTO penstock.request AS r (load, kind, mode) VALUES (load, kind, 'script_sync') RETURNING id INTO request;
+    INSERT INTO penstock.request AS r (load, kind, mode)
+    VALUES (load, replace(kind, 'packages', 'delta'), CASE kind WHEN 'packages' THEN 'script' ELSE 'script_sync' END) RETURNING id INTO request;
     CALL penstock.join_request(request);
   END IF;
   UPDATE penstock.request r

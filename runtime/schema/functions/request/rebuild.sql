@@ -39,7 +39,10 @@ BEGIN
   SET (snapshot, read_at, fingerprint, watermark, remote, inserted) = (s.snapshot, s.read_at, s.fingerprint, s.watermark, s.remote, s.inserted)
   FROM penstock.request s WHERE r.id = penstock.request_id() AND s.id = l.staged_by;
 
-  IF NOT penstock.swap(l.target_table, l.work_tables[2]::regclass, pg_current_xact_id()) THEN RETURN true; END IF;
+  IF NOT penstock.swap(l.target_table, l.work_tables[2]::regclass, pg_current_xact_id()) THEN
+    UPDATE penstock.request SET inserted = 0 WHERE id = penstock.request_id(); -- the merge counts for itself
+    RETURN true;
+  END IF;
   UPDATE penstock.load SET target_table = l.target::regclass WHERE name = $1;
   RETURN false;
 END $$;

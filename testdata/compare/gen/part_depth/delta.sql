@@ -90,7 +90,7 @@ WITH stale AS (
   RETURNING 1
 )
 UPDATE penstock.request
-SET inserted = (SELECT count(*) FROM inserted), deleted = (SELECT count(*) FROM deleted)
+SET inserted = inserted + (SELECT count(*) FROM inserted), deleted = deleted + (SELECT count(*) FROM deleted)
 WHERE id = penstock.request_id();
 CALL penstock.clear(
   'penstock.part_depth__stage');

@@ -112,7 +112,7 @@ BEGIN
       RETURNING 1
     )
     UPDATE penstock.request
-    SET inserted = (SELECT count(*) FROM inserted), deleted = (SELECT count(*) FROM deleted)
+    SET inserted = inserted + (SELECT count(*) FROM inserted), deleted = deleted + (SELECT count(*) FROM deleted)
     WHERE id = penstock.request_id();
     PERFORM penstock.add_missing_indexes('mart.part_depth', 'penstock.part_depth__fresh');
     DROP TABLE penstock.part_depth__fresh;

@@ -1,0 +1,3 @@
+commit: package
+semantic_group: [receipt_id]
+package_size: 5 # receipts

@@ -1,0 +1,105 @@
+package plan
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/penstock-sql/penstock/generator/derive"
+	"github.com/penstock-sql/penstock/generator/diag"
+	"github.com/penstock-sql/penstock/generator/gocode"
+	"github.com/penstock-sql/penstock/generator/project"
+	"github.com/penstock-sql/penstock/generator/query"
+	"github.com/penstock-sql/penstock/runtime/manifest"
+	"github.com/penstock-sql/penstock/templates"
+)
+
+// Outbound follows a table as Load would, but keeps versions where that merges.
+type Outbound struct {
+	Load *Load
+	From string
+	// Fresh has the columns of the table of versions: Columns, Began and Ended.
+	Fresh        Table
+	Columns      []string
+	Began, Ended string
+	// Indexes names those on the key, on Began and on Ended.
+	Indexes               []string
+	PackageSize, KeepDays int64
+	Cells                 []Cell
+	// Multiline is set where a value's JSON may have line breaks.
+	JSON, Multiline bool
+	// Go is nil without a routine.
+	Go *gocode.Load
+}
+
+// Cell is a column of CSV. Plain is set where a spreadsheet takes no value of it for a formula.
+type Cell struct {
+	Name  string
+	Plain bool
+}
+
+// Comparison is the rows that the source has now, and how to find what was sent of them.
+type Comparison struct {
+	*Outbound
+	Merge Merge
+	Rows  string
+}
+
+// Comparing returns the comparison of a delta's units, or else of all rows.
+func (o *Outbound) Comparing(units bool) Comparison {
+	if units {
+		return Comparison{o, o.Load.DeltaMerge, o.Load.Delta.Recompute}
+	}
+	return Comparison{o, o.Load.FullMerge, o.Load.Select}
+}
+
+// Follower returns the load of all that an outbound job's table holds.
+func Follower(job *project.Job) *project.Load {
+	from := job.Outbound.From
+	return &project.Load{
+		Name: job.Name, Key: job.Outbound.Key,
+		SQL:    &diag.File{Path: job.Path, Text: "SELECT * FROM " + query.Name{Schema: from.Value.Schema, Table: from.Value.Name}.String()},
+		Target: project.Setting[project.Table]{Value: project.Table{Schema: "penstock", Name: templates.ObjectName(job.Name, "sent")}, At: from.At},
+	}
+}
+
+var (
+	numbers  = regexp.MustCompile(`^(smallint|integer|bigint|numeric(\(.*\))?|real|double precision|boolean|uuid|date|timestamp.*zone)$`)
+	jsonText = regexp.MustCompile(`^json(\[\])?$`)
+)
+
+func (b *jobPlanner) planOutbound(definition *project.Outbound, follower *Load) {
+	sink := definition.Sink.Value
+	b.Kind, b.Source, b.Sink, b.Definition = manifest.Outbound, &follower.Load, &sink, follower.Definition
+	from := query.Name{Schema: definition.From.Value.Schema, Table: definition.From.Value.Name}
+	if len(follower.Key) == 0 {
+		b.refuse(definition.From.At, "give it a primary key, or declare one here: key: [column]", "%s has no key", from)
+		return
+	}
+	columns := namesOf(follower.Table.Columns)
+	o := &Outbound{
+		Load: follower, From: from.String(), Columns: columns, PackageSize: definition.PackageSize, KeepDays: definition.KeepDays,
+		Began: derive.FreeName("penstock_began", columns), Ended: derive.FreeName("penstock_ended", columns), JSON: sink.Format == manifest.JSONLines,
+	}
+	o.Fresh = Table{Name: follower.Fresh.Name, Published: true, Columns: slices.Concat(follower.Table.Columns,
+		[]query.Column{{Name: o.Began, Type: "bigint"}, {Name: o.Ended, Type: "bigint"}})}
+	for _, role := range []string{"sent_key", "sent_began", "sent_ended"} {
+		o.Indexes = append(o.Indexes, templates.ObjectName(b.Name, role))
+	}
+	routine := gocode.Routine{Kind: manifest.Send, Function: sink.Function}
+	for _, column := range follower.Table.Columns {
+		o.Cells = append(o.Cells, Cell{column.Name, numbers.MatchString(column.Type) || numbers.MatchString(column.Base)})
+		o.Multiline = o.Multiline || !column.Builtin || jsonText.MatchString(column.Type)
+		if sink.Function != "" {
+			described, err := b.session.TypeOf(column.Type)
+			b.passes(definition.From.At, err)
+			routine.Fields = append(routine.Fields, gocode.Field{Column: column, Read: true, Type: described})
+		}
+	}
+	if sink.Function != "" {
+		o.Go, sink.Columns = &gocode.Load{Name: b.Name, Path: b.Path, Routines: []gocode.Routine{routine}}, columns
+	}
+	b.Outbound, follower.Outbound, follower.HoldsTarget = o, o, false
+	if follower.Delta == nil {
+		b.Warnings = append(b.Warnings, "every run compares all rows, because "+follower.Reason)
+	}
+}

@@ -1,0 +1,74 @@
+-- open_request for a load that commits by package. No delta of it is too large,
+-- and its first load is a delta from nothing.
+CREATE OR REPLACE FUNCTION penstock.open_packages(
+  load text, definition text, OUT request bigint, OUT rebuild boolean, OUT idle boolean, OUT reason text)
+LANGUAGE plpgsql AS $$
+DECLARE
+  l CONSTANT penstock.load := penstock.deployed(load);
+  first CONSTANT boolean := l.pointer IS NULL AND l.staged_by IS NULL AND pg_relation_size(l.target_table) = 0;
+BEGIN
+  SELECT * INTO request, rebuild, idle, reason FROM penstock.open_request(load, definition, CASE WHEN first THEN 'full' ELSE 'packages' END);
+END $$;
+
+-- The number before that of a new package: earlier requests' are applied first.
+CREATE OR REPLACE FUNCTION penstock.last_package(load text) RETURNS integer
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+  SELECT coalesce(max(package), 0) FROM penstock.unit_of_work WHERE load = $1 AND state <> 'processed'
+$$;
+
+CREATE OR REPLACE FUNCTION penstock.packages_left(load text) RETURNS bigint
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+  SELECT count(DISTINCT package) FROM penstock.unit_of_work WHERE load = $1 AND state <> 'processed'
+$$;
+
+-- Moves the pointer, since the staged contributions now stand for the changes.
+CREATE OR REPLACE PROCEDURE penstock.stage_packages(load text, contributions regclass, package_column name)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  failed record;
+  joined integer[];
+  newest CONSTANT integer := penstock.last_package(load);
+BEGIN
+  -- Even of no rows, a sum without GROUP BY has one.
+  IF newest = 0 AND penstock.pointer(load) IS NULL THEN
+    INSERT INTO penstock.unit_of_work (request, part, load, package, keys) VALUES (penstock.request_id(), 1, load, 1, '{}');
+  END IF;
+  -- What was written after a package failed may correct it, so they commit together.
+  SELECT request, package INTO failed FROM penstock.unit_of_work u WHERE u.load = $1 AND state = 'failed' ORDER BY package LIMIT 1;
+  joined := ARRAY(SELECT DISTINCT package FROM penstock.unit_of_work u WHERE u.load = $1 AND state <> 'processed' AND request > failed.request);
+  IF joined <> '{}' THEN
+    joined := joined || failed.package;
+    UPDATE penstock.unit_of_work u SET package = newest WHERE u.load = $1 AND state <> 'processed' AND package = ANY (joined);
+    EXECUTE format('UPDATE %s SET %2$I = $1 WHERE %2$I = ANY ($2)', contributions, package_column) USING newest, joined;
+  END IF;
+  CALL penstock.move_pointer();
+END $$;
+
+-- Takes the next package for this transaction, and marks it processed. Returns its
+-- number, or NULL. The caller holds the load's lock.
+CREATE OR REPLACE FUNCTION penstock.next_package(load text, definition text) RETURNS integer
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  due CONSTANT integer := min(package) FROM penstock.unit_of_work u WHERE u.load = $1 AND state <> 'processed';
+BEGIN
+  CALL penstock.assert_definition(load, definition);
+  IF penstock.request_id() IS NULL THEN
+    CALL penstock.join_request((SELECT max(id) FROM penstock.request r WHERE r.load = $1));
+  END IF;
+  UPDATE penstock.unit_of_work u SET state = 'processed' WHERE u.load = $1 AND state <> 'processed' AND package = due;
+  -- A request that another overtook may meet a number twice.
+  CALL penstock.begin_package(greatest(due, (SELECT coalesce(max(number), 0) + 1 FROM penstock.package WHERE request = penstock.request_id())), 1, 0, NULL);
+  RETURN due;
+END $$;
+
+CREATE OR REPLACE PROCEDURE penstock.fail_package(load text)
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+  UPDATE penstock.unit_of_work SET state = 'failed'
+  WHERE load = $1 AND state = 'ready' AND package = (SELECT min(package) FROM penstock.unit_of_work WHERE load = $1 AND state <> 'processed')
+$$;
+
+-- A rebuild includes all that was staged before it.
+CREATE OR REPLACE PROCEDURE penstock.supersede_packages(load text)
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+  UPDATE penstock.unit_of_work SET state = 'processed' WHERE load = $1 AND state <> 'processed'
+$$;
