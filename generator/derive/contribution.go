@@ -18,6 +18,8 @@ type Contributions struct {
 	Package, Place string
 	// Keys and Totals make parts of measured rows.
 	Keys, Totals []string
+	// Taken nets a package's contributions, so that a failed one never applies without its correction.
+	Taken string
 	// Source has the transaction's columns.
 	Source  []*query.Table
 	Columns []string

@@ -213,6 +213,9 @@ func (d *Deriver) sumsDelta(t *totals) *Delta {
 
 	netted := each(upTo(len(stored))[len(n.keys):], func(i int) string { return "sum(" + stored[i] + ")::" + sums.Columns[i].Type + " AS " + stored[i] })
 	sums.Totals = selectFrom(commas(slices.Concat(n.keys, netted)), sums.Parts.String()) + groupBy(n.keys) + "\nHAVING sum(" + n.rows + ") <> 0"
+	if sums.Contributions != nil {
+		sums.Contributions.Taken = selectFrom(commas(slices.Concat(n.keys, netted)), "taken") + groupBy(n.keys) + "\nHAVING count(*) > 0"
+	}
 	sums.OfParts, sums.OfTotals = d.output(t, n, sums.Parts.String()), d.output(t, n, query.Subquery(sums.Totals))
 	d.checkColumns(sums.OfTotals)
 

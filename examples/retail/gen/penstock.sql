@@ -207,7 +207,7 @@ INSERT INTO penstock.migration VALUES (3);
 END $migration$;
 
 DO $functions$ BEGIN
-IF obj_description('penstock.migration'::regclass, 'pg_class') = 'deb8acaa03919729' THEN RETURN; END IF;
+IF obj_description('penstock.migration'::regclass, 'pg_class') = '117f7bf1d4f6f0c9' THEN RETURN; END IF;
 
 -- Raises unless the caller can capture these columns of a source.
 CREATE OR REPLACE FUNCTION penstock.assert_capturable(source text, columns name[]) RETURNS void
@@ -1899,14 +1899,18 @@ CREATE OR REPLACE FUNCTION penstock.next_package(load text, definition text) RET
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   due CONSTANT integer := min(package) FROM penstock.unit_of_work u WHERE u.load = $1 AND state <> 'processed';
+  latest bigint;
+  logged integer;
 BEGIN
   CALL penstock.assert_definition(load, definition);
   IF penstock.request_id() IS NULL THEN
-    CALL penstock.join_request((SELECT max(id) FROM penstock.request r WHERE r.load = $1));
+    latest := max(id) FROM penstock.request r WHERE r.load = $1;
+    CALL penstock.join_request(latest);
   END IF;
   UPDATE penstock.unit_of_work u SET state = 'processed' WHERE u.load = $1 AND state <> 'processed' AND package = due;
   -- A request that another overtook may meet a number twice.
-  CALL penstock.begin_package(greatest(due, (SELECT coalesce(max(number), 0) + 1 FROM penstock.package WHERE request = penstock.request_id())), 1, 0, NULL);
+  logged := max(number) FROM penstock.package WHERE request = penstock.request_id();
+  CALL penstock.begin_package(greatest(due, logged + 1), 1, 0, NULL);
   RETURN due;
 END $$;
 
@@ -2630,7 +2634,7 @@ BEGIN
 END
 $$;
 
-COMMENT ON TABLE penstock.migration IS 'deb8acaa03919729';
+COMMENT ON TABLE penstock.migration IS '117f7bf1d4f6f0c9';
 END $functions$;
 
 COMMIT;

@@ -197,7 +197,11 @@ BEGIN
     penstock_package := penstock.next_package('article_sales', '9392eba074b210f5');
     EXIT WHEN penstock_package IS NULL;
     WITH taken AS (DELETE FROM penstock.article_sales__contributions WHERE package = penstock_package RETURNING *)
-    INSERT INTO penstock.article_sales__parts SELECT day, store, article, class_2, row_count, sum_1, sum_2 FROM taken;
+    INSERT INTO penstock.article_sales__parts
+    SELECT day, store, article, class_2, sum(row_count)::bigint AS row_count, sum(sum_1)::bigint AS sum_1, sum(sum_2)::numeric AS sum_2
+    FROM taken
+    GROUP BY day, store, article, class_2
+    HAVING count(*) > 0;
     penstock_entries := count(*) FROM (SELECT DISTINCT day, store, article FROM penstock.article_sales__parts) AS entry;
 
     ANALYZE penstock.article_sales__parts;

@@ -50,14 +50,18 @@ CREATE OR REPLACE FUNCTION penstock.next_package(load text, definition text) RET
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   due CONSTANT integer := min(package) FROM penstock.unit_of_work u WHERE u.load = $1 AND state <> 'processed';
+  latest bigint;
+  logged integer;
 BEGIN
   CALL penstock.assert_definition(load, definition);
   IF penstock.request_id() IS NULL THEN
-    CALL penstock.join_request((SELECT max(id) FROM penstock.request r WHERE r.load = $1));
+    latest := max(id) FROM penstock.request r WHERE r.load = $1;
+    CALL penstock.join_request(latest);
   END IF;
   UPDATE penstock.unit_of_work u SET state = 'processed' WHERE u.load = $1 AND state <> 'processed' AND package = due;
   -- A request that another overtook may meet a number twice.
-  CALL penstock.begin_package(greatest(due, (SELECT coalesce(max(number), 0) + 1 FROM penstock.package WHERE request = penstock.request_id())), 1, 0, NULL);
+  logged := max(number) FROM penstock.package WHERE request = penstock.request_id();
+  CALL penstock.begin_package(greatest(due, logged + 1), 1, 0, NULL);
   RETURN due;
 END $$;
 
