@@ -182,6 +182,11 @@ func (o *outbound) stage(ctx context.Context, s *session.Session, request *load.
 	if err := s.RunEach(ctx, o.script, "begin", "lock", "read"); err != nil {
 		return err
 	}
+	if request.ID == 0 { // a preview's, which is rolled back with the rest
+		if err := request.Log(ctx, s); err != nil {
+			return err
+		}
+	}
 	if err := errors.Join(s.Call(ctx, "join_request(%d)", request.ID), o.steps(ctx, s, "open", "number")); err != nil {
 		return err
 	}
