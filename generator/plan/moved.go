@@ -25,7 +25,8 @@ type MovedTable struct {
 	// all columns. Aside holds rows that would be confused with protected ones.
 	Stage, Gone, Aside *Table
 	Identifying        []string
-	// Hashed spells each column so that it hashes alike in any database.
+	// Hashed spells each column so that it hashes alike in any database. Another
+	// version may compute a generated column differently, so those are left out.
 	Hashed []string
 	// Images is set for mode trigger, as Capture is; Poll for scan and timestamp.
 	Capture *Capture
@@ -72,7 +73,9 @@ func (b *jobPlanner) planTable(choice *tableChoice, reason string) *MovedTable {
 		if !column.Exact {
 			hashed = "convert_to(" + hashed + "::text, 'UTF8')"
 		}
-		t.Hashed = append(t.Hashed, hashed)
+		if !column.Generated {
+			t.Hashed = append(t.Hashed, hashed)
+		}
 	}
 	work := func(role string, columns []query.Column) *Table {
 		name := query.Name{Schema: "penstock", Table: templates.ObjectName(b.Name, choice.Schema, choice.Name, role)}

@@ -17,10 +17,14 @@ import (
 type Outbound struct {
 	Load *Load
 	From string
-	// Fresh has the columns of the table of versions: Columns, Began and Ended.
+	// Fresh has the columns of the table of versions: Columns, Began, Ended and Blurred.
 	Fresh        Table
 	Columns      []string
 	Began, Ended string
+	// Blurred marks a version that a new column type has changed, so that it is sent again.
+	Blurred string
+	// Declared is set where nothing but the job's word makes the key unique.
+	Declared bool
 	// Indexes names those on the key, on Began and on Ended.
 	Indexes               []string
 	PackageSize, KeepDays int64
@@ -79,9 +83,10 @@ func (b *jobPlanner) planOutbound(definition *project.Outbound, follower *Load) 
 	o := &Outbound{
 		Load: follower, From: from.String(), Columns: columns, PackageSize: definition.PackageSize, KeepDays: definition.KeepDays,
 		Began: derive.FreeName("penstock_began", columns), Ended: derive.FreeName("penstock_ended", columns), JSON: sink.Format == manifest.JSONLines,
+		Blurred: derive.FreeName("penstock_blurred", columns), Declared: len(definition.Key) > 0,
 	}
 	o.Fresh = Table{Name: follower.Fresh.Name, Published: true, Columns: slices.Concat(follower.Table.Columns,
-		[]query.Column{{Name: o.Began, Type: "bigint"}, {Name: o.Ended, Type: "bigint"}})}
+		[]query.Column{{Name: o.Began, Type: "bigint"}, {Name: o.Ended, Type: "bigint"}, {Name: o.Blurred, Type: "boolean"}})}
 	for _, role := range []string{"sent_key", "sent_began", "sent_ended"} {
 		o.Indexes = append(o.Indexes, templates.ObjectName(b.Name, role))
 	}

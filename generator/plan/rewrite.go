@@ -17,8 +17,10 @@ import (
 type Rewrite struct {
 	Rows
 	Table, Kept query.Name
-	// Leaf is the column of Kept that holds a row's partition.
-	Leaf      string
+	// Leaf is the column of Kept that holds a row's partition, and Chosen says whether to convert it.
+	Leaf, Chosen string
+	// Holds is set where the kept rows can go back as they are, by one COPY.
+	Holds     bool
 	Condition string
 	// Converted names the columns that get Values. Row is a whole converted row.
 	Converted, Values, Row []string
@@ -34,6 +36,7 @@ func (b *jobPlanner) planRewrite(definition *project.Rewrite) {
 	}
 	r := &Rewrite{Rows: rowsOf(table), Table: nameOf(table), Condition: "true"}
 	r.Kept, r.Leaf = query.Name{Schema: "penstock", Table: templates.ObjectName(b.Name, "kept")}, derive.FreeName("leaf", r.All)
+	r.Chosen, r.Holds = derive.FreeName("chosen", r.All), !b.Converts && !table.Partitioned
 	b.Rewrite, b.Patterns, b.Tables = r, []manifest.Pattern{shape.Only(table.Schema, table.Name)}, []manifest.JobTable{jobTable(table)}
 	if condition := cmp.Or(definition.DeleteWhere, definition.Where); condition.Value != "" {
 		r.Condition = b.rewriteSQL(condition, func(sql string) []string { return []string{"SELECT " + r.from() + " WHERE (" + sql + ")"} })
@@ -102,7 +105,8 @@ func (b *jobPlanner) planConversion(table *shape.Table, conversion project.Conve
 	r.Converted = append(r.Converted, column.Name)
 	value := "(" + b.rewriteSQL(conversion.Expression, func(sql string) []string {
 		return []string{
-			"SELECT " + r.from() + " WHERE (" + sql + ") IS NULL", // refuses aggregates, and functions that return sets
+			// This refuses aggregates, functions that return sets, and system columns, which a copy of the row lacks.
+			fmt.Sprintf("SELECT FROM (TABLE %s) AS %s WHERE (%s) IS NULL", r.Table, r.Alias, sql),
 			fmt.Sprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT (%s) %s", r.Table, query.Ident(column.Name), sql, r.from()),
 		}
 	}) + ")"

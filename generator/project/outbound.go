@@ -1,10 +1,13 @@
 package project
 
 import (
+	"cmp"
 	"go/token"
 	"math"
 	"net/url"
 	"regexp"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/penstock-sql/penstock/generator/diag"
@@ -104,29 +107,31 @@ func (r *reader) keepsSecret(v *value, secret string) {
 
 func (r *reader) endpoint(v *value) string {
 	text, ok := r.text(v, `a URL, or "${VARIABLE}" in quotes`)
-	if at := manifest.Variable.FindStringIndex(text); !ok || at != nil && at[0] == 0 {
+	if !ok {
 		return text
 	}
 	const filled = "40004" // fits anywhere in a URL, even as its port
-	address, err := url.Parse(manifest.Variable.ReplaceAllString(text, filled))
+	sample := manifest.Variable.ReplaceAllString(text, filled)
+	if strings.HasPrefix(text, "${") && !strings.Contains(text, "://") {
+		sample = "http://host/" + sample
+	} else if strings.HasPrefix(sample, filled+"://") {
+		sample = "http" + strings.TrimPrefix(sample, filled)
+	}
+	address, err := url.Parse(sample)
 	if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Host == "" {
 		r.refuse(v.at, "expected a URL that begins with http:// or https://")
 		return text
 	}
-	secrets := []string{}
-	if password, set := address.User.Password(); set {
-		secrets = append(secrets, password)
-	}
+	// A name with no password is a token.
+	password, _ := address.User.Password()
+	secrets := []string{cmp.Or(password, address.User.Username())}
 	for name, values := range address.Query() {
 		if secretName.MatchString(name) {
 			secrets = append(secrets, values...)
 		}
 	}
-	for _, secret := range secrets {
-		if secret != filled {
-			r.keepsSecret(v, secret)
-			break
-		}
+	if at := slices.IndexFunc(secrets, func(secret string) bool { return secret != "" && !strings.Contains(secret, filled) }); at >= 0 {
+		r.keepsSecret(v, secrets[at])
 	}
 	return text
 }

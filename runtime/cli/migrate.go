@@ -17,6 +17,7 @@ type migrateCommand struct {
 	Job     string         `arg:"" help:"The name of a file under jobs/."`
 	Action  string         `arg:"" enum:"init,delta,final,status,unfreeze,abort" help:"One of init, delta, final, status, unfreeze and abort."`
 	Replace bool           `help:"With init: clear the rows that the target already has in the migration's scope."`
+	Again   bool           `help:"With init: begin anew a migration that is done."`
 	Read    bool           `help:"With delta: only read the changes into staging. The next delta applies them."`
 	Until   *time.Duration `placeholder:"DURATION" help:"With delta: repeat until one takes less than this."`
 	Workers workers        `embed:""`
@@ -32,8 +33,8 @@ func (migrateCommand) Help() string {
 
 func (c *migrateCommand) checkFlags() error {
 	switch {
-	case c.Replace && c.Action != "init":
-		return Usagef("--replace belongs to init")
+	case (c.Replace || c.Again) && c.Action != "init":
+		return Usagef("--replace and --again belong to init")
 	case (c.Read || c.Until != nil) && c.Action != "delta":
 		return Usagef("--read and --until belong to delta")
 	case c.Read && c.Until != nil:
@@ -113,7 +114,7 @@ func (c *migrateCommand) open(ctx context.Context, s *Session, o migrate.Options
 func (c *migrateCommand) preview(ctx context.Context, m *migrate.Migration) (*job.Preview, error) {
 	switch c.Action {
 	case "init":
-		return m.PreviewInit(ctx, c.Replace)
+		return m.PreviewInit(ctx, migrate.Permits{Replace: c.Replace, Again: c.Again})
 	case "delta", "final":
 		return m.PreviewDelta(ctx, c.Action == "final")
 	default:
@@ -124,7 +125,7 @@ func (c *migrateCommand) preview(ctx context.Context, m *migrate.Migration) (*jo
 func (c *migrateCommand) act(ctx context.Context, s *Session, m *migrate.Migration) error {
 	switch {
 	case c.Action == "init":
-		return m.Init(ctx, c.Replace)
+		return m.Init(ctx, migrate.Permits{Replace: c.Replace, Again: c.Again})
 	case c.Read:
 		return m.Read(ctx)
 	case c.Until != nil:

@@ -86,7 +86,7 @@ func notes(l *monitor.Load) []string {
 	case monitor.NotGenerated:
 		notes = append(notes, "deployed, but not in gen/; if it is no longer wanted, `penstock remove` it by name")
 	case monitor.Changed:
-		notes = append(notes, "its definition differs from the deployed one; `penstock deploy` applies it")
+		notes = append(notes, "its definition differs from the deployed one; `penstock deploy` applies it to a load, and the next run to a job")
 	case monitor.Uncaptured:
 		if l.Connection == "" {
 			notes = append(notes, "has no capture, so every run recomputes it")

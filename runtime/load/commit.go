@@ -53,11 +53,14 @@ func (j *job) applyPackages(ctx context.Context, total int) error {
 		if err := s.Run(ctx, j.script, "packages"); err != nil {
 			return fmt.Errorf("package %d of %d: %w", done+1, total, err)
 		}
-		// There is none if another request has taken the rest.
+		// There is none if an earlier package, or another request, has taken the rest.
 		var logged []Package
 		if err := s.Decode(ctx, &logged, `SELECT json_agg(p) FROM penstock.package p
 			WHERE request = penstock.request_id() AND number = current_setting('penstock.package')::integer`); err != nil {
 			return err
+		}
+		if logged == nil {
+			break
 		}
 		if j.mode.placement != dialog {
 			j.observe(Progress{Load: j.Name, Step: "commit", Done: done, Total: total})

@@ -120,6 +120,21 @@ func TestAFailedPackageKeepsWhatWasDoneAndCanBeCorrected(t *testing.T) {
 	p.Change(t, "UPDATE line SET amount = 2")
 }
 
+func TestTotalsBetweenPackagesFailNoValidLoad(t *testing.T) {
+	p := generated(t, "CREATE TABLE line (receipt int, amount int); INSERT INTO line VALUES (1, 3), (2, 1), (3, -4), (4, 2), (5, 1)",
+		tillFiles("1", files{"share": "SELECT 100 / sum(amount) AS share FROM line"}))
+	assertPackages(t, p.Expect(t, load.Full, plainly)[0], 1, 1, 1)
+	p.DB.Exec(t, "INSERT INTO line VALUES (6, -3), (7, 5)")
+	p.Psql(t, "share", manifest.Delta)
+	p.AssertExact(t)
+
+	p.DB.Exec(t, "INSERT INTO line VALUES (8, -5)")
+	p.Fails(t, plainly, "division by zero")
+	check(t, p.Generate(t, files{"loads/share.sql": "SELECT sum(amount) FROM line", "loads/share.yaml": ""}))
+	p.Psql(t, "share", manifest.Deploy)
+	p.DB.AssertValue(t, "SELECT penstock.packages_left('share')", "0")
+}
+
 func TestKillBetweenAndInsidePackages(t *testing.T) {
 	p := generated(t, till, tillFiles("5", entries))
 	v, between := victim{Dir: p.Dir, URL: p.DB.URL, Load: "entries", Nth: 1}, 0

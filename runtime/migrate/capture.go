@@ -25,8 +25,8 @@ SELECT json_agg(source) FROM penstock.consumer c, jsonb_to_recordset($2) t (name
 WHERE load = $1::jsonb #>> '{}' AND source = t.name AND penstock.capture_installed(source)
   AND coalesce(c.columns = t.key, cardinality(c.columns) = cardinality(t.columns))`
 
-// startCapture does all that must commit before a snapshot. It reports whether a trigger was missing.
-func (m *Migration) startCapture(ctx context.Context) (installed bool, err error) {
+// startCapture does all that must commit before a snapshot.
+func (m *Migration) startCapture(ctx context.Context) error {
 	var intact []string
 	if err := m.inSource(ctx, func(s *session.Session) error {
 		if err := s.Run(ctx, m.script, "open", "watermark"); err != nil {
@@ -34,17 +34,17 @@ func (m *Migration) startCapture(ctx context.Context) (installed bool, err error
 		}
 		return s.Decode(ctx, &intact, intactSQL, m.job.Consumer(), m.job.Tables)
 	}); err != nil {
-		return false, err
+		return err
 	}
 	for _, t := range m.tables {
 		if t.Mode != manifest.ByTrigger || slices.Contains(intact, t.Name) {
 			continue
 		}
-		if installed, err = true, m.connected(ctx, m.Source, func(s *session.Session) error { return s.Run(ctx, t.script, "capture") }); err != nil {
-			return false, t.blame(err)
+		if err := m.connected(ctx, m.Source, func(s *session.Session) error { return s.Run(ctx, t.script, "capture") }); err != nil {
+			return t.blame(err)
 		}
 	}
-	return installed, nil
+	return nil
 }
 
 // releaseCapture lets go of all tables but those to keep, one at a time, since each is locked.

@@ -48,7 +48,7 @@ func (m *Migration) survey(ctx context.Context, current *state, replace bool) (v
 		if err := m.checkTarget(ctx, s, v, current, replace); err != nil || v.schema == nil {
 			return err
 		}
-		return m.rehearseSchema(ctx, s, v)
+		return m.rehearseSchema(ctx, s, v, current)
 	})
 }
 
@@ -159,15 +159,21 @@ var forbiddenSchema = regexp.MustCompile(`permission denied for schema (.*) \(SQ
 
 // rehearseSchema lets PostgreSQL judge the types, extensions and rights that the
 // DDL needs. The caller rolls it back.
-func (m *Migration) rehearseSchema(ctx context.Context, s *session.Session, v *survey) error {
-	var findings job.Findings
+func (m *Migration) rehearseSchema(ctx context.Context, s *session.Session, v *survey, current *state) error {
+	var short *shortfall
 	if err := s.Attempt(ctx, func() (err error) {
-		v.steps, findings, err = m.lacking(ctx, s, v.schema)
+		short, err = m.lacking(ctx, s, v.schema)
 		return err
 	}); err != nil {
 		return err
 	}
-	v.add("target", findings)
+	v.steps = short.steps
+	v.add("target", short.findings)
+	for _, name := range short.differing {
+		if current.Phase == NotStarted { // later, the two may only print what Init made differently
+			m.notef("the target keeps its own %s, which differs from the source's", name)
+		}
+	}
 	stages := []stage{creating}
 	if !slices.Contains(slices.Concat(slices.Collect(maps.Values(v.occupied)), slices.Collect(maps.Values(v.shared))), true) {
 		stages = append(stages, indexing, attaching, switching) // on empty tables they cost nothing
@@ -179,8 +185,9 @@ func (m *Migration) rehearseSchema(ctx context.Context, s *session.Session, v *s
 		if err != nil && (state == "" || ctx.Err() != nil) {
 			return errors.Join(err, ctx.Err())
 		}
-		// What is missing after a failure is taken for its consequence.
-		if err == nil || failed && slices.Contains([]string{"42P01", "42703", "42704", "42830", "42883", "3F000"}, state) {
+		// What is missing after a failure is taken for its consequence. Rows that are in
+		// the way of a new partition are cleared first.
+		if err == nil || state == "23514" && next.Stage == creating || failed && slices.Contains([]string{"42P01", "42703", "42704", "42830", "42883", "3F000"}, state) {
 			continue
 		}
 		cause := strings.ReplaceAll(session.Describe(err), "\n", " ")

@@ -3,6 +3,7 @@ package migrate
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"sync/atomic"
@@ -57,25 +58,33 @@ func (sn *snapshot) copy(ctx context.Context, tables []*table) error {
 	})
 }
 
-// clear removes the migration's rows from a table, and truncates one that has no others.
+// clear makes a table and its work tables ready for a copy.
 func (m *Migration) clear(ctx context.Context, s *session.Session, c *copying) error {
 	hooks, err := shape.Hooks(ctx, s, c.Name, false)
 	if err != nil {
 		return err
 	}
 	c.staged = hooks != nil || c.Protect != ""
-	if err := m.update(ctx, s, c.table, "pointer = NULL, staged = NULL, rows = 0, checked_at = NULL"); err != nil {
+	if err := s.Run(ctx, c.script, "empty", "forget"); err != nil {
 		return err
 	}
-	if err := s.Run(ctx, c.script, "empty", "forget", "survey"); err != nil || !s.Is("occupied") {
+	return m.vacate(ctx, s, c.table)
+}
+
+// vacate removes the migration's rows from a table, and truncates one that has no others.
+func (m *Migration) vacate(ctx context.Context, s *session.Session, t *table) error {
+	if err := m.update(ctx, s, t, "pointer = NULL, staged = NULL, rows = 0, checked_at = NULL"); err != nil {
+		return err
+	}
+	if err := s.Run(ctx, t.script, "survey"); err != nil || !s.Is("occupied") {
 		return err
 	}
 	if !s.Is("shared") {
 		// Another tenant's first row may arrive until the table is locked.
-		if err := job.LockTables(ctx, s, job.NoReaders, c.Name); err != nil {
+		if err := job.LockTables(ctx, s, job.NoReaders, t.Name); err != nil {
 			return err
 		}
-		if err := s.Run(ctx, c.script, "survey"); err != nil {
+		if err := s.Run(ctx, t.script, "survey"); err != nil {
 			return err
 		}
 	}
@@ -83,10 +92,11 @@ func (m *Migration) clear(ctx context.Context, s *session.Session, c *copying) e
 	if s.Is("shared") {
 		step = "delete"
 	}
-	return quietly(ctx, s, c.table, func() error { return s.Run(ctx, c.script, step) })
+	return quietly(ctx, s, t, func() error { return s.Run(ctx, t.script, step) })
 }
 
-// quietly does work while the target's own triggers and rules on a table are off.
+// quietly does work while the target's own triggers and rules on a table are off,
+// and no foreign key can carry it to another table.
 func quietly(ctx context.Context, s *session.Session, t *table, do func() error) error {
 	hooks, err := shape.Hooks(ctx, s, t.Name, false)
 	if err == nil && hooks != nil {
@@ -96,8 +106,20 @@ func quietly(ctx context.Context, s *session.Session, t *table, do func() error)
 		}
 		err = job.LockTables(ctx, s, mode, t.Name)
 	}
+	if err == nil {
+		err = s.Exec(ctx, "LOCK "+t.Name+" IN ROW EXCLUSIVE MODE")
+	}
 	if err != nil {
 		return err
+	}
+	keys, err := shape.ForeignKeys(ctx, s, t.Name)
+	if err != nil {
+		return err
+	}
+	for _, key := range keys {
+		if key.Incoming {
+			return fmt.Errorf("%s was added to the target just now; run the command again", key.Object)
+		}
 	}
 	return shape.Around(ctx, s, hooks, do)
 }

@@ -61,13 +61,13 @@ func (m *Migration) delta(ctx context.Context, p pass) (*Request, error) {
 		kind = FinalKind
 	}
 	return m.logged(ctx, kind, number, func(request *Request) (err error) {
-		if p != readOnly {
-			if current, err = m.applyStaged(ctx, current, request); err != nil {
+		if p != last {
+			if current, err = m.repair(ctx); err != nil {
 				return err
 			}
 		}
-		if p != last {
-			if err := m.repair(ctx); err != nil {
+		if p != readOnly {
+			if current, err = m.applyStaged(ctx, current, request); err != nil {
 				return err
 			}
 		}
@@ -88,13 +88,33 @@ func (m *Migration) delta(ctx context.Context, p pass) (*Request, error) {
 	})
 }
 
-// repair makes capture whole before a snapshot. A new partition is a cause of damage, so the target gets those too.
-func (m *Migration) repair(ctx context.Context) error {
-	repaired, err := m.startCapture(ctx)
-	if err != nil || !repaired {
-		return err
+// repair makes capture whole before a snapshot, and the target ready for it: with the
+// source's new partitions, and without a foreign key that has been added. It returns the state after that.
+func (m *Migration) repair(ctx context.Context) (*state, error) {
+	if err := m.startCapture(ctx); err != nil {
+		return nil, err
 	}
-	return m.converge(ctx)
+	var partitions map[string][]string
+	if err := m.peek(ctx, m.Source, func(s *session.Session) (err error) {
+		partitions, err = m.partitions(ctx, s)
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	var grown []*table
+	err := m.write(ctx, func(s *session.Session) (err error) {
+		if grown, err = m.grown(ctx, s, partitions); err != nil {
+			return err
+		}
+		return m.liftKeys(ctx, s)
+	})
+	if err == nil && grown != nil {
+		err = m.converge(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return m.state(ctx)
 }
 
 // catchUp brings every table that is due to the snapshot.

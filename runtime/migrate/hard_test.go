@@ -79,7 +79,7 @@ func TestOnlyWhatTheChosenTablesNeedIsCreated(t *testing.T) {
 	r := newRig(t, shop+"CREATE TYPE mood AS ENUM ('calm'); ALTER TABLE sale ADD m mood; CREATE VIEW rich AS TABLE sale", "tables: [sale]\ndelta: {min_size: 0}")
 	var preview *job.Preview
 	if err := r.with(func(m *migrate.Migration) (err error) {
-		preview, err = m.PreviewInit(t.Context(), false)
+		preview, err = m.PreviewInit(t.Context(), migrate.Permits{})
 		return err
 	}); err != nil || preview.Tables[0].Rows != 500 || preview.DiskBytes == 0 {
 		t.Fatal(err, preview)

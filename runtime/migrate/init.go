@@ -11,16 +11,24 @@ import (
 	"github.com/penstock-sql/penstock/runtime/session"
 )
 
+// Permits let Init do what could destroy the target's own data.
+type Permits struct {
+	// Replace clears the rows that it has in the scope.
+	Replace bool
+	// Again begins anew a migration that is done.
+	Again bool
+}
+
 // Init checks both databases, creates what the target lacks, starts capture, copies
 // the tables that have a delta mode, and builds their indexes. Run again, it does
-// only what remains. replace lets it clear the rows that a target has in the scope.
-func (m *Migration) Init(ctx context.Context, replace bool) error {
+// only what remains.
+func (m *Migration) Init(ctx context.Context, allowed Permits) error {
 	return m.command(ctx, func(current *state) error {
-		current, err := m.forInit(current)
+		current, err := m.forInit(current, allowed)
 		if err != nil {
 			return err
 		}
-		v, err := m.survey(ctx, current, replace)
+		v, err := m.survey(ctx, current, allowed.Replace)
 		if err != nil {
 			return err
 		} else if v.findings != nil {
@@ -38,11 +46,14 @@ func (m *Migration) Init(ctx context.Context, replace bool) error {
 }
 
 // forInit returns the state that Init builds on. A migration that is done has none.
-func (m *Migration) forInit(current *state) (*state, error) {
+func (m *Migration) forInit(current *state, allowed Permits) (*state, error) {
 	switch current.Phase {
 	case Switched:
 		return nil, fmt.Errorf("the downtime of %s is over; run `penstock migrate %[1]s final` to finish", m.job.Name)
 	case Done:
+		if !allowed.Again {
+			return nil, fmt.Errorf("migration %s is done, so its target may be in use; --again begins it anew, and with --replace deletes all that was written there since", m.job.Name)
+		}
 		return &state{Phase: NotStarted}, nil
 	default:
 		return current, nil
@@ -55,7 +66,7 @@ func (m *Migration) initialize(ctx context.Context, before *state, v *survey, re
 		return err
 	}
 	m.step("capture")
-	if _, err := m.startCapture(ctx); err != nil {
+	if err := m.startCapture(ctx); err != nil {
 		return err
 	}
 	if err := m.releaseCapture(ctx, m.captured()); err != nil {

@@ -25,9 +25,13 @@ SELECT json_build_object(
   'unreadable', ARRAY(SELECT format('%1$I may not read sequence %2$s: GRANT SELECT ON %2$s TO %1$I;', current_user, oid::regclass)
                       FROM relation WHERE relkind = 'S' AND NOT has_table_privilege(oid, 'SELECT')),
   'populated', (SELECT json_object_agg(oid, oid::regclass) FROM relation WHERE relkind = 'm' AND relispopulated),
+  'unsecured', ARRAY(SELECT oid::regclass FROM relation WHERE relkind IN ('r', 'p') AND NOT relrowsecurity),
+  'unattached', EXISTS (SELECT FROM relation JOIN pg_index ON indexrelid = oid WHERE relkind = 'I' AND NOT indisvalid),
+  'tables', (SELECT json_object_agg(oid, oid::regclass) FROM relation WHERE relkind IN ('r', 'p')),
   -- pg_dump stops at a table that it may not lock.
   'forbidden', ARRAY(SELECT format('"%s"."%s"', replace(nspname, '"', '""'), replace(relname, '"', '""'))
                      FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
                      WHERE relkind IN ('r', 'p') AND nspname !~ '^(pg_|penstock$|information_schema$)'
                        AND NOT (has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT'))),
+  'major', current_setting('server_version_num')::integer / 10000,
   'largeObjects', EXISTS (SELECT FROM pg_largeobject_metadata))

@@ -13,15 +13,15 @@ import (
 const readLocks = "source: ACCESS SHARE on each table while it is read; only DDL waits"
 
 // PreviewInit says what Init would do now.
-func (m *Migration) PreviewInit(ctx context.Context, replace bool) (*job.Preview, error) {
+func (m *Migration) PreviewInit(ctx context.Context, allowed Permits) (*job.Preview, error) {
 	current, err := m.state(ctx)
 	if err == nil {
-		current, err = m.forInit(current)
+		current, err = m.forInit(current, allowed)
 	}
 	if err != nil {
 		return nil, err
 	}
-	v, err := m.survey(ctx, current, replace)
+	v, err := m.survey(ctx, current, allowed.Replace)
 	if err != nil {
 		return nil, err
 	}

@@ -60,8 +60,9 @@ func (c command) run(ctx context.Context, observe func(load.Progress), announce 
 func act(ctx context.Context, action string) func(*migrate.Migration) error {
 	return func(m *migrate.Migration) error {
 		return map[string]func(context.Context) error{
-			"init":    func(ctx context.Context) error { return m.Init(ctx, false) },
-			"replace": func(ctx context.Context) error { return m.Init(ctx, true) },
+			"init":    func(ctx context.Context) error { return m.Init(ctx, migrate.Permits{}) },
+			"replace": func(ctx context.Context) error { return m.Init(ctx, migrate.Permits{Replace: true}) },
+			"again":   func(ctx context.Context) error { return m.Init(ctx, migrate.Permits{Replace: true, Again: true}) },
 			"read":    m.Read, "delta": m.Delta, "unfreeze": m.Unfreeze, "abort": m.Abort,
 			"final": func(ctx context.Context) error {
 				_, err := m.Final(ctx)

@@ -4,12 +4,8 @@ import (
 	"context"
 	_ "embed"
 	"encoding/json"
-	"maps"
-	"slices"
-	"strings"
 
 	"github.com/penstock-sql/penstock/runtime/dump"
-	"github.com/penstock-sql/penstock/runtime/job"
 	"github.com/penstock-sql/penstock/runtime/manifest"
 	"github.com/penstock-sql/penstock/runtime/session"
 	"github.com/penstock-sql/penstock/runtime/shape"
@@ -31,8 +27,12 @@ const asDumped = "SET LOCAL search_path = ''; SET LOCAL check_function_bodies = 
 type inventory struct {
 	Objects                          []dump.Object
 	Sequences, Unreadable, Forbidden []string
-	Populated                        map[uint32]string
-	LargeObjects                     bool
+	// Unsecured names the tables without row security.
+	Unsecured         []string
+	Populated, Tables map[uint32]string
+	// Unattached is set where a partitioned index lacks one of its parts.
+	Unattached, LargeObjects bool
+	Major                    int
 }
 
 func (m *Migration) inventory(ctx context.Context, s *session.Session) (found inventory, err error) {
@@ -56,6 +56,10 @@ type sourceSchema struct {
 	// chosen holds what moves, and needed adds what that refers to.
 	chosen, needed map[*dump.Entry]bool
 	keys           map[uint32]shape.ForeignKey
+	// indexes are by the oid of their constraint.
+	indexes     map[uint32]shape.Index
+	definitions map[string]definition
+	partitions  map[string][]string
 	// addresses name the needed entries that have a catalog row, in their order.
 	addressed []*dump.Entry
 	addresses json.RawMessage
@@ -64,7 +68,7 @@ type sourceSchema struct {
 }
 
 func (m *Migration) sourceSchema(ctx context.Context) (*sourceSchema, error) {
-	source := &sourceSchema{chosen: map[*dump.Entry]bool{}, needed: map[*dump.Entry]bool{}, keys: map[uint32]shape.ForeignKey{}}
+	source := &sourceSchema{chosen: map[*dump.Entry]bool{}, needed: map[*dump.Entry]bool{}, keys: map[uint32]shape.ForeignKey{}, indexes: map[uint32]shape.Index{}}
 	return source, m.peek(ctx, m.Source, func(s *session.Session) (err error) {
 		if source.inventory, err = m.inventory(ctx, s); err != nil {
 			return err
@@ -75,6 +79,19 @@ func (m *Migration) sourceSchema(ctx context.Context) (*sourceSchema, error) {
 		}
 		for _, key := range keys {
 			source.keys[key.OID] = key
+		}
+		indexes, err := shape.Indexes(ctx, s, m.names()...)
+		if err != nil {
+			return err
+		}
+		for _, index := range indexes {
+			source.indexes[index.Constraint] = index
+		}
+		if source.definitions, err = definitions(ctx, s, source.Objects, source.Major); err != nil {
+			return err
+		}
+		if source.partitions, err = m.partitions(ctx, s); err != nil {
+			return err
 		}
 		// pg_dump could queue behind DDL that waits for this transaction.
 		if err := s.Exec(ctx, "ROLLBACK"); err != nil {
@@ -136,95 +153,4 @@ func (source *sourceSchema) choose() []dump.Object {
 		}
 	}
 	return objects
-}
-
-// fate is what becomes of an entry in the target.
-type fate int
-
-const (
-	absent fate = iota
-	present
-	created
-)
-
-// lacking returns the steps that make what the target lacks, each stage's in order.
-func (m *Migration) lacking(ctx context.Context, s *session.Session, source *sourceSchema) (steps []step, findings job.Findings, err error) {
-	fates, err := source.existing(ctx, s)
-	if err != nil {
-		return nil, nil, err
-	}
-	if findings, err = source.typeDifferences(ctx, s); err != nil {
-		return nil, nil, err
-	}
-	stages := map[*dump.Entry]stage{}
-	for _, entry := range source.entries {
-		is := func(wanted fate) int {
-			return slices.IndexFunc(entry.Needs, func(need *dump.Entry) bool { return fates[need] == wanted })
-		}
-		switch {
-		case fates[entry] == present, entry.Class != 0 && !source.needed[entry], entry.Type == "TABLE" && !source.chosen[entry]:
-			continue
-		case entry.Class == 0 && (is(created) < 0 || is(absent) >= 0): // a grant or comment goes with its object
-			continue
-		case is(absent) >= 0 && entry.Type == "TABLE":
-			findings.Addf("%s needs %s, which neither moves nor is in the target", label(entry), label(entry.Needs[is(absent)]))
-			continue
-		case is(absent) >= 0:
-			if source.chosen[entry] {
-				m.notef("%s is left out: it needs %s, which neither moves nor is in the target", label(entry), label(entry.Needs[is(absent)]))
-			}
-			continue
-		}
-		fates[entry], stages[entry] = created, stageOf[entry.Type]
-		for _, need := range entry.Needs {
-			if stages[need] > creating {
-				stages[entry] = max(stages[entry], stages[need], attaching)
-			}
-		}
-		if key, isKey := source.keys[entry.OID]; isKey && entry.Type == "FK CONSTRAINT" {
-			steps = append(steps, keySteps(key, false)...)
-		} else {
-			steps = append(steps, step{Stage: stages[entry], Object: label(entry), Statements: entry.Statements})
-		}
-		if view := source.Populated[entry.OID]; view != "" && entry.Type == "MATERIALIZED VIEW" {
-			steps = append(steps, step{Stage: refreshing, Object: label(entry), Statements: []string{"REFRESH MATERIALIZED VIEW " + view}})
-		}
-	}
-	return steps, findings, nil
-}
-
-func (source *sourceSchema) existing(ctx context.Context, s *session.Session) (map[*dump.Entry]fate, error) {
-	if err := s.Query(ctx, "SELECT set_config('penstock.addresses', $1, true)", string(source.addresses)); err != nil {
-		return nil, err
-	}
-	if err := s.Exec(ctx, asDumped, existsSQL); err != nil {
-		return nil, err
-	}
-	var exists []bool
-	err := s.Decode(ctx, &exists, "SELECT current_setting('penstock.addresses')")
-	fates := map[*dump.Entry]fate{}
-	for i, found := range exists {
-		if found {
-			fates[source.addressed[i]] = present
-		}
-	}
-	return fates, err
-}
-
-// typeDifferences judges the types that the target already has.
-func (source *sourceSchema) typeDifferences(ctx context.Context, s *session.Session) (findings job.Findings, err error) {
-	var types map[string][]string
-	err = s.Decode(ctx, &types, typesSQL, nil)
-	for _, name := range slices.Sorted(maps.Keys(source.types)) {
-		for _, part := range source.types[name] {
-			if parts, exists := types[name]; exists && !slices.Contains(parts, part) {
-				findings.Addf("the target's type %s lacks %s", name, part)
-			}
-		}
-	}
-	return findings, err
-}
-
-func label(entry *dump.Entry) string {
-	return strings.ToLower(entry.Type) + " " + strings.TrimPrefix(entry.Schema+".", "-.") + entry.Name
 }

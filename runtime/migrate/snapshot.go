@@ -48,10 +48,8 @@ func (m *Migration) read(ctx context.Context, current *state, request *Request, 
 		if err := leader.Run(ctx, m.script, "read"); err != nil {
 			return err
 		}
-		if findings, err := m.sourceDifferences(ctx, leader); err != nil {
+		if err := m.mustMatch(ctx, leader); err != nil {
 			return err
-		} else if findings != nil {
-			return findings
 		}
 		sn := &snapshot{Migration: m, request: request, readers: []*session.Session{leader}}
 		if sn.found, err = m.assess(ctx, leader, current); err != nil {
@@ -64,6 +62,15 @@ func (m *Migration) read(ctx context.Context, current *state, request *Request, 
 		}()
 		return use(sn)
 	})
+}
+
+// mustMatch refuses a source that is not the one generated for.
+func (m *Migration) mustMatch(ctx context.Context, s *session.Session) error {
+	findings, err := m.sourceDifferences(ctx, s)
+	if err != nil {
+		return err
+	}
+	return findings.Err()
 }
 
 func (m *Migration) sourceDifferences(ctx context.Context, s *session.Session) (findings job.Findings, err error) {

@@ -136,18 +136,47 @@ func (m *Migration) settleApart(ctx context.Context, name string, workers int, s
 	})
 }
 
-// extend creates what the target lacks now, and stores the rest. The target's
-// foreign keys would refuse rows whose tables have yet to move, so it lifts them.
+// extend creates what the target lacks now, and stores the rest.
 func (m *Migration) extend(ctx context.Context, s *session.Session, source *sourceSchema) error {
-	steps, findings, err := m.lacking(ctx, s, source)
-	if err != nil || findings != nil {
-		return firstOf(err, findings)
+	short, err := m.lacking(ctx, s, source)
+	if err != nil {
+		return err
+	} else if short.findings != nil {
+		return short.findings
 	}
-	if err := m.settle(ctx, s, inStages(steps, creating)...); err != nil {
+	if err := m.liftKeys(ctx, s); err != nil {
+		return err
+	}
+	// A default partition may hold rows that belong in a new one.
+	grown, err := m.grown(ctx, s, source.partitions)
+	if err != nil {
+		return err
+	}
+	for _, t := range grown {
+		if err := m.vacate(ctx, s, t); err != nil {
+			return t.blame(err)
+		}
+	}
+	if err := m.settle(ctx, s, inStages(short.steps, creating)...); err != nil {
+		return err
+	}
+	return m.owe(ctx, s, slices.DeleteFunc(short.steps, func(next step) bool { return next.Stage == creating }))
+}
+
+func (m *Migration) owe(ctx context.Context, s *session.Session, steps []step) error {
+	return s.Decode(ctx, nil, `INSERT INTO penstock.job_step (job, stage, object, statements, scans, lifted)
+		SELECT $1::jsonb #>> '{}', stage, object, coalesce(statements, '{}'), scans, lifted
+		FROM jsonb_populate_recordset(NULL::penstock.job_step, nullif($2::jsonb, 'null')) ON CONFLICT DO NOTHING`, m.job.Name, steps)
+}
+
+// liftKeys drops the target's foreign keys until the downtime. They would refuse
+// rows whose tables have yet to move, and cascade when a row is replaced.
+func (m *Migration) liftKeys(ctx context.Context, s *session.Session) error {
+	if err := s.Exec(ctx, asDumped); err != nil {
 		return err
 	}
 	keys, err := shape.ForeignKeys(ctx, s, m.names()...)
-	if err != nil {
+	if err != nil || keys == nil {
 		return err
 	}
 	var lifted []step
@@ -162,17 +191,26 @@ func (m *Migration) extend(ctx context.Context, s *session.Session, source *sour
 	if err := s.Exec(ctx, drops...); err != nil {
 		return err
 	}
-	owed := slices.DeleteFunc(slices.Concat([]step{}, lifted, steps), func(next step) bool { return next.Stage == creating })
-	return s.Decode(ctx, nil, `INSERT INTO penstock.job_step (job, stage, object, statements, scans, lifted)
-		SELECT $1::jsonb #>> '{}', stage, object, coalesce(statements, '{}'), scans, lifted
-		FROM jsonb_populate_recordset(NULL::penstock.job_step, nullif($2::jsonb, 'null')) ON CONFLICT DO NOTHING`, m.job.Name, owed)
+	return m.owe(ctx, s, lifted)
 }
 
-func firstOf(err error, findings job.Findings) error {
-	if err != nil {
-		return err
+// partitions names those of each partitioned table.
+func (m *Migration) partitions(ctx context.Context, s *session.Session) (found map[string][]string, err error) {
+	err = s.Decode(ctx, &found, `
+		SELECT json_object_agg(name, ARRAY(SELECT (pg_identify_object(c.tableoid, relid, 0)).identity FROM pg_partition_tree(c.oid)))
+		FROM jsonb_array_elements_text($1) name JOIN pg_class c ON c.oid = to_regclass(name) WHERE relkind = 'p'`, m.names())
+	return found, err
+}
+
+// grown lists the target's tables that lack one of the source's partitions.
+func (m *Migration) grown(ctx context.Context, s *session.Session, source map[string][]string) (tables []*table, err error) {
+	target, err := m.partitions(ctx, s)
+	for _, t := range m.tables {
+		if has := target[t.Name]; has != nil && slices.ContainsFunc(source[t.Name], func(name string) bool { return !slices.Contains(has, name) }) {
+			tables = append(tables, t)
+		}
 	}
-	return findings.Err()
+	return tables, err
 }
 
 // buildIndexes runs the stored steps that follow a copy.
@@ -192,6 +230,9 @@ func (m *Migration) buildIndexes(ctx context.Context) error {
 // converge gives the target what the source has gained since Init.
 func (m *Migration) converge(ctx context.Context) error {
 	m.step("schema")
+	if err := m.peek(ctx, m.Source, func(s *session.Session) error { return m.mustMatch(ctx, s) }); err != nil {
+		return err
+	}
 	source, err := m.sourceSchema(ctx)
 	if err != nil {
 		return err

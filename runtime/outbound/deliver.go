@@ -35,7 +35,17 @@ type parcel struct {
 	from, to int64
 }
 
-func (p parcel) idempotencyKey() string { return fmt.Sprintf("%s-%d", p.Token, p.number) }
+func (p parcel) idempotencyKey() string {
+	return fmt.Sprintf("%s-%d%s", p.Token, p.number, p.remnant())
+}
+
+// remnant marks a package that lacks its first entries, which went while the size was larger.
+func (p parcel) remnant() string {
+	if p.from%p.Size == 0 {
+		return ""
+	}
+	return "-rest"
+}
 
 // sink is where packages go. ready reads one from a session in which its range is
 // set, and may be called for several at once.
@@ -56,9 +66,10 @@ func (o *outbound) deliver(ctx context.Context, request *load.Request, all shipm
 	total, reading := int((all.Entries+all.Size-1)/all.Size), make(chan struct{}, o.Workers)
 	turn := make(chan struct{})
 	close(turn)
-	for from := all.Delivered; from < all.Entries && ctx.Err() == nil; from += all.Size {
-		p, mine, next := parcel{all, int(from/all.Size) + 1, from, min(from+all.Size, all.Entries)}, turn, make(chan struct{})
-		turn = next
+	for from := all.Delivered; from < all.Entries && ctx.Err() == nil; {
+		number := from/all.Size + 1
+		p, mine, next := parcel{all, int(number), from, min(number*all.Size, all.Entries)}, turn, make(chan struct{})
+		from, turn = p.to, next
 		group.Go(func() error {
 			started := time.Now()
 			reading <- struct{}{}

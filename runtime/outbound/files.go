@@ -40,7 +40,7 @@ type pendingFile struct{ hidden, path string }
 
 func (f fileSink) ready(ctx context.Context, s *session.Session, p parcel) (readied, error) {
 	// Names sort in the order of sending. The token keeps a new database from reusing one.
-	name := fmt.Sprintf("%s-%010d-%07d-%.8s.%s", f.job.Name, p.Request, p.number, p.Token, f.job.Sink.Format)
+	name := fmt.Sprintf("%s-%010d-%07d-%.8s%s.%s", f.job.Name, p.Request, p.number, p.Token, p.remnant(), f.job.Sink.Format)
 	pending := pendingFile{filepath.Join(f.dir, "."+name+".tmp"), filepath.Join(f.dir, name)}
 	if err := os.MkdirAll(f.dir, 0o777); err != nil {
 		return nil, err

@@ -1,13 +1,17 @@
 package outbound
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -21,6 +25,9 @@ import (
 )
 
 const replyShown = 2000
+
+// urlPart matches a segment, name or value that is long enough to be a secret.
+var urlPart = regexp.MustCompile(`[^/?&=:@#]{6,}`)
 
 var contentTypes = map[manifest.Encoding]string{manifest.JSONLines: "application/x-ndjson", manifest.CSV: "text/csv; charset=utf-8"}
 
@@ -36,11 +43,11 @@ type httpSink struct {
 func (o *outbound) httpSink() (sink, error) {
 	settings := o.job.Sink
 	h := &httpSink{outbound: o, client: retryablehttp.NewClient(), header: http.Header{"Content-Type": {contentTypes[settings.Format]}}}
-	var masks []string
+	secrets := map[string]string{}
 	var unset error
 	expand := func(text string) string {
 		for _, match := range manifest.Variable.FindAllStringSubmatch(text, -1) {
-			masks = append(masks, strings.TrimSpace(os.Getenv(match[1])), match[0])
+			secrets[strings.TrimSpace(os.Getenv(match[1]))] = match[0]
 		}
 		expanded, err := manifest.Expand(text)
 		unset = errors.Join(unset, err)
@@ -56,7 +63,14 @@ func (o *outbound) httpSink() (sink, error) {
 	if address, err := url.Parse(h.url); err != nil || address.Scheme != "http" && address.Scheme != "https" {
 		return nil, errors.New("its URL does not begin with http:// or https://, or is malformed")
 	}
-	h.mask = strings.NewReplacer(masks...)
+	// A reply may quote any part of the URL.
+	for _, part := range urlPart.FindAllString(h.url, -1) {
+		if !strings.Contains(settings.URL, part) {
+			decoded, _ := url.QueryUnescape(part) // empty if it is malformed
+			secrets[part], secrets[cmp.Or(decoded, part)] = cmp.Or(secrets[part], "…"), cmp.Or(secrets[decoded], "…")
+		}
+	}
+	h.mask = masking(secrets)
 	h.client.Logger, h.client.ErrorHandler = nil, retryablehttp.PassthroughErrorHandler
 	h.client.RetryMax, h.client.RetryWaitMin, h.client.HTTPClient.Timeout = settings.Retries, 200*time.Millisecond, settings.Timeout
 	// Following one would turn the POST into a GET, whose success says nothing.
@@ -69,6 +83,15 @@ func (o *outbound) httpSink() (sink, error) {
 	}
 	h.client.Backoff = h.backoff
 	return h, nil
+}
+
+// masking replaces the longest first, since one secret may begin with another.
+func masking(secrets map[string]string) *strings.Replacer {
+	var pairs []string
+	for _, secret := range slices.SortedFunc(maps.Keys(secrets), func(a, b string) int { return len(b) - len(a) }) {
+		pairs = append(pairs, secret, secrets[secret])
+	}
+	return strings.NewReplacer(pairs...)
 }
 
 func (h *httpSink) backoff(least, most time.Duration, attempt int, reply *http.Response) time.Duration {

@@ -78,6 +78,9 @@ func Run(ctx context.Context, pool *pgxpool.Pool, p *load.Project, name string, 
 	if err := errors.Join(job.Lock(ctx, o.holder, name), o.deploy(ctx)); err != nil {
 		return nil, err
 	}
+	if err := o.connected(ctx, func(s *session.Session) error { return s.Run(ctx, o.script, "repack") }); err != nil {
+		return nil, err
+	}
 	if o.Resend != 0 {
 		return o.resend(ctx)
 	}

@@ -14,40 +14,61 @@ import (
 	"github.com/penstock-sql/penstock/runtime/shape"
 )
 
-// pagesAtOnce bounds the file through which the rows pass.
-const pagesAtOnce = 4096
+const (
+	// No more than this many bytes of rows wait in the file all at once.
+	fitsInFile = 1 << 30
+	// More wait in a work table, and pass through the file so many pages at a time.
+	pagesAtOnce = 4096
+)
 
 // dropInsert refills the table by COPY FREEZE, the one way to write rows that an
 // older snapshot sees. Only this transaction can read the kept rows, and it cannot
 // copy out and in at once, so they pass through a file that has no name.
-func (r *rewrite) dropInsert(ctx context.Context, held way, request *load.Request) error {
+func (r *rewrite) dropInsert(ctx context.Context, chosen choice, held way, request *load.Request) error {
 	spool, err := job.Spool()
 	if err != nil {
 		return err
 	}
 	defer spool.Close()
-	return shape.Around(ctx, r.Session, held.detours, func() error {
-		if err := r.steps(ctx, "keep"); err != nil {
+	if err := r.steps(ctx, "tally"); err != nil {
+		return err
+	}
+	var counted int64 // the converted rows, or else the kept ones
+	refill := func() error { return r.refill(ctx, spool, request) }
+	if r.inOnePiece(chosen) {
+		r.observe(load.Progress{Step: "hold"})
+		err = r.CopyOut(ctx, r.script.Step("hold")[0].SQL, io.NewOffsetWriter(spool, 0))
+		refill = func() (err error) {
+			counted, err = r.CopyIn(ctx, r.script.Step("refill")[0].SQL, spool)
 			return err
 		}
-		affected := r.Number("ROW_COUNT")
-		if err := r.steps(ctx, "route", "tally"); err != nil {
+	} else if err = r.steps(ctx, "keep"); err == nil {
+		counted = r.Number("ROW_COUNT")
+		err = r.steps(ctx, "route")
+	}
+	if err != nil {
+		return err
+	}
+	// The indexes may have served the condition until now.
+	err = shape.Around(ctx, r.Session, held.indexes, func() error {
+		if err := r.steps(ctx, "drop"); err != nil {
 			return err
 		}
-		if !r.job.Converts {
-			affected = r.Number("total") - affected
-		}
-		r.count(request, affected)
-		// The indexes may have served the condition until now.
-		if err := shape.Around(ctx, r.Session, held.indexes, func() error { return r.refill(ctx, spool, request) }); err != nil {
-			return err
-		}
-		return r.steps(ctx, "discard")
+		return refill()
 	})
+	if !r.job.Converts {
+		counted = r.Number("total") - counted
+	}
+	r.count(request, counted)
+	return err
+}
+
+func (r *rewrite) inOnePiece(chosen choice) bool {
+	return r.script.Step("hold") != nil && (1-chosen.share())*float64(chosen.size.Rows) <= fitsInFile
 }
 
 func (r *rewrite) refill(ctx context.Context, spool *os.File, request *load.Request) error {
-	if err := r.steps(ctx, "drop"); err != nil {
+	if err := r.steps(ctx, "split"); err != nil {
 		return err
 	}
 	total := int((r.Number("units") + pagesAtOnce - 1) / pagesAtOnce)
@@ -76,7 +97,7 @@ func (r *rewrite) refill(ctx context.Context, spool *os.File, request *load.Requ
 		part.FinishedAt = time.Now()
 		request.Packages = append(request.Packages, part)
 	}
-	return nil
+	return r.steps(ctx, "discard")
 }
 
 func (r *rewrite) insert(ctx context.Context, spool *os.File, leaf string) (rows int64, err error) {

@@ -31,6 +31,8 @@ type choice struct {
 	size            shape.Size
 }
 
+func (c choice) share() float64 { return float64(c.affected) / float64(max(c.total, 1)) }
+
 func (r *rewrite) choose(ctx context.Context, exactly bool) (c choice, err error) {
 	sizes, err := shape.Sizes(ctx, r.Conn.Conn(), []string{r.table})
 	if err != nil {
@@ -48,7 +50,7 @@ func (r *rewrite) choose(ctx context.Context, exactly bool) (c choice, err error
 	if err != nil {
 		return c, err
 	}
-	if slices.ContainsFunc(hooks, func(hook shape.Detour) bool { return strings.HasPrefix(hook.Object, "forced row security") }) {
+	if slices.ContainsFunc(hooks, shape.Detour.ForcesRowSecurity) {
 		about, err = "of the rows that its policies show, "+about, r.Exec(ctx, "SET LOCAL row_security = on")
 	}
 	if err == nil {
@@ -61,7 +63,7 @@ func (r *rewrite) choose(ctx context.Context, exactly bool) (c choice, err error
 	if err := r.Exec(ctx, "ROLLBACK TO counting", "RELEASE counting"); err != nil {
 		return c, err
 	}
-	share := float64(c.affected) / float64(max(c.total, 1))
+	share := c.share()
 	c.method, c.reason = r.job.Method, fmt.Sprintf("%s%.3g%% of the rows are affected", about, 100*share)
 	if c.method != manifest.Auto {
 		c.reason = "the job says so; " + c.reason
@@ -88,6 +90,8 @@ type way struct {
 	// findings rule the method out; hazards only keep it from being the default.
 	findings job.Findings
 	hazards  []string
+	// unproven is set where a foreign key may have been violated already.
+	unproven bool
 }
 
 func (r *rewrite) way(ctx context.Context, method manifest.Method) (w way, err error) {
@@ -109,11 +113,21 @@ func (r *rewrite) way(ctx context.Context, method manifest.Method) (w way, err e
 		if key.Grant != "" {
 			w.findings.Addf("%s must be dropped for the time being, which takes its table's owner: %s", key.Object, key.Grant)
 		}
+		// Adding it again must read all of its table.
+		hooks, err := shape.Hooks(ctx, r.Session, key.Table, false)
+		if err != nil {
+			return w, err
+		}
+		for _, hook := range hooks {
+			if hook.ForcesRowSecurity() && !slices.ContainsFunc(w.detours, func(lifted shape.Detour) bool { return lifted.Object == hook.Object }) {
+				w.detours = append(w.detours, hook)
+			}
+		}
 		// Even one that was never validated must hold for the result.
 		restore := []string{key.Add, key.Comment}
 		if !key.Valid {
 			restore = []string{strings.TrimSuffix(key.Add, " NOT VALID"), key.Drop, key.Add, key.Comment}
-			w.hazards = append(w.hazards, key.Object+" is not valid")
+			w.hazards, w.unproven = append(w.hazards, key.Object+" is not valid"), true
 		}
 		w.detours = append(w.detours, shape.Detour{Object: key.Object, Exclusive: true, Lift: key.Drop, Restore: restore})
 		w.tables = append(w.tables, key.Table, key.References)
@@ -129,6 +143,9 @@ func (r *rewrite) way(ctx context.Context, method manifest.Method) (w way, err e
 		return w, err
 	}
 	w.hazards = append(w.hazards, hazards...)
-	w.indexes, err = shape.Indexes(ctx, r.Session, r.table)
+	indexes, err := shape.Indexes(ctx, r.Session, r.table)
+	for _, index := range indexes {
+		w.indexes = append(w.indexes, index.Detour)
+	}
 	return w, err
 }

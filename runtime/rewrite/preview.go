@@ -11,6 +11,7 @@ import (
 	"github.com/penstock-sql/penstock/runtime/job"
 	"github.com/penstock-sql/penstock/runtime/load"
 	"github.com/penstock-sql/penstock/runtime/manifest"
+	"github.com/penstock-sql/penstock/runtime/shape"
 )
 
 // Preview says what Run would do now.
@@ -46,7 +47,7 @@ func Preview(ctx context.Context, pool *pgxpool.Pool, p *load.Project, name stri
 }
 
 func (r *rewrite) describe(preview *job.Preview, chosen choice, w way) {
-	share := float64(chosen.affected) / float64(max(chosen.total, 1))
+	share := chosen.share()
 	action, waiting, steps, disk := "delete", "writers wait", []string{"plain"}, 0.0
 	if r.job.Converts {
 		action, disk = "convert", share*float64(chosen.size.Rows+chosen.size.Indexes)
@@ -59,21 +60,22 @@ func (r *rewrite) describe(preview *job.Preview, chosen choice, w way) {
 		} else {
 			disk = (1 - share) * kept
 		}
+		if r.inOnePiece(chosen) {
+			steps, disk = []string{"hold", "drop", "refill"}, (1-share)*float64(chosen.size.Rows+chosen.size.Indexes)
+			preview.Notes = []string{fmt.Sprintf("the kept rows, about %.0f MB, wait in a temporary file here", (1-share)*float64(chosen.size.Rows)/(1<<20))}
+		}
 	}
 	if w.mode == job.NoReaders {
 		waiting = "readers and writers wait"
 	}
 	preview.Findings, preview.DiskBytes = w.findings, int64(disk)
 	preview.Tables = []job.TablePreview{{Name: r.table, Action: fmt.Sprintf("%s %d", action, chosen.affected), Rows: chosen.total, Bytes: chosen.size.Rows}}
-	preview.Notes = []string{fmt.Sprintf("method %s, because %s", chosen.method, chosen.reason)}
+	preview.Notes = slices.Insert(preview.Notes, 0, fmt.Sprintf("method %s, because %s", chosen.method, chosen.reason))
 	for _, table := range slices.Compact(slices.Sorted(slices.Values(w.tables))) {
 		preview.Locks = append(preview.Locks, fmt.Sprintf("%s on %s until the end: %s", w.mode, table, waiting))
 	}
-	for _, detour := range slices.Concat(w.detours, w.indexes) {
-		preview.SQL = append(preview.SQL, detour.Lift)
-	}
-	preview.AddSteps(r.script, steps...)
-	for _, detour := range slices.Concat(w.indexes, w.detours) {
-		preview.SQL = append(preview.SQL, detour.Restore...)
-	}
+	lifts, restores := shape.Statements(slices.Concat(w.detours, w.indexes))
+	preview.SQL = lifts
+	preview.AddSteps(r.script, append(steps, "sequences")...)
+	preview.SQL = append(preview.SQL, restores...)
 }

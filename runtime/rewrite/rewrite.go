@@ -95,9 +95,6 @@ func (r *rewrite) run(ctx context.Context, p *load.Project, request *load.Reques
 	}
 	request.Mode, request.Reason = string(chosen.method), chosen.reason
 	if err := r.change(ctx, chosen, request); err != nil {
-		if refusal, refused := errors.AsType[*pgconn.PgError](err); refused && refusal.Code == "23503" {
-			return fmt.Errorf("the rewrite would break foreign key %s, so nothing was changed: %s", refusal.ConstraintName, session.Describe(err))
-		}
 		return err
 	}
 	if err := r.steps(ctx, "close"); err != nil {
@@ -175,14 +172,30 @@ func (r *rewrite) change(ctx context.Context, chosen choice, request *load.Reque
 	if err := errors.Join(held.findings.Err(), r.check(ctx)); err != nil {
 		return err
 	}
-	if chosen.method == manifest.DropInsert {
-		return r.dropInsert(ctx, held, request)
-	}
-	return shape.Around(ctx, r.Session, held.detours, func() error {
-		err := r.steps(ctx, "plain")
-		r.count(request, r.Number("ROW_COUNT"))
-		return err
+	err := shape.Around(ctx, r.Session, held.detours, func() error {
+		if err := r.write(ctx, chosen, held, request); err != nil {
+			return err
+		}
+		return r.Run(ctx, r.script, "sequences")
 	})
+	refusal, refused := errors.AsType[*pgconn.PgError](err)
+	if !refused || refusal.Code != "23503" {
+		return err
+	}
+	cause := session.Describe(err)
+	if held.unproven {
+		cause += "\nA key that is NOT VALID must hold too, so these rows may have broken it before."
+	}
+	return fmt.Errorf("the rewrite would break foreign key %s, so nothing was changed: %s", refusal.ConstraintName, cause)
+}
+
+func (r *rewrite) write(ctx context.Context, chosen choice, held way, request *load.Request) error {
+	if chosen.method == manifest.DropInsert {
+		return r.dropInsert(ctx, chosen, held, request)
+	}
+	err := r.steps(ctx, "plain")
+	r.count(request, r.Number("ROW_COUNT"))
+	return err
 }
 
 func (r *rewrite) count(request *load.Request, affected int64) {

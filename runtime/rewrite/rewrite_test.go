@@ -116,7 +116,27 @@ func TestConvertChangesKeysAndRunsOnce(t *testing.T) {
 		if request, err := try(t, p, rewrite.Options{Again: true}); err != nil || request.Updated != 390 {
 			t.Fatal(request, err)
 		}
-		p.DB.AssertValue(t, "SELECT max(id) FROM entry", "402")
+		p.DB.AssertValue(t, "SELECT (max(id), nextval('entry_id_seq')) FROM entry", "(402,403)")
+	})
+}
+
+func TestAConditionSeesTheTablesOwnSystemColumns(t *testing.T) {
+	const condition = "ctid NOT IN (SELECT min(ctid) FROM entry GROUP BY tenant)"
+	byEachMethod(t, func(t *testing.T, method string) {
+		p := generated(t, ledger+"DELETE FROM entry WHERE id < 50", "table: entry\nconvert: {note: NULL}\nwhere: "+condition+method)
+		gives(t, p, "entry", "SELECT id, tenant, amount, CASE WHEN NOT "+condition+" THEN note END, twice, changed FROM entry")
+	})
+}
+
+func TestKeysAreBuiltAgainAsTheyWere(t *testing.T) {
+	byEachMethod(t, func(t *testing.T, method string) {
+		p := generated(t, ledger+`
+			ALTER TABLE entry ADD CONSTRAINT once UNIQUE NULLS NOT DISTINCT (amount) INCLUDE (note) WITH (fillfactor = 60) DEFERRABLE INITIALLY DEFERRED, ADD EXCLUDE (twice WITH =);
+			COMMENT ON CONSTRAINT once ON entry IS 'key'; COMMENT ON INDEX entry_pkey IS 'index';
+			CREATE TABLE remark (entry int REFERENCES entry ON DELETE CASCADE); INSERT INTO remark VALUES (3);
+			ALTER TABLE remark ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY`, "table: entry\ndelete_where: id > 9"+method)
+		gives(t, p, "entry", "SELECT * FROM entry WHERE id <= 9")
+		stops(t, generated(t, ledger, "table: entry\nconvert: {id: 1}"+method), "entry", "entry_pkey")
 	})
 }
 
@@ -265,6 +285,7 @@ func TestFaultsInTheDefinition(t *testing.T) {
 		"table: entry\ndelete_where: true) OR (true":             "3:15: syntax error",
 		"table: entry\ndelete_where: true; DROP TABLE entry":     "3:15: a second statement",
 		"table: entry\ndelete_where: true\nwhere: id = 1":        "4:8: where belongs to convert",
+		"table: entry\nconvert: {note: ctid::text}":              `column "ctid" does not exist`,
 		"table: entry\nconvert: {twice: 1}":                      "3:11: column twice is generated",
 		"table: entry\nconvert: {id: note}":                      "is of type integer but expression is of type text",
 		"table: entry\nconvert: {id: \"generate_series(1, 2)\"}": "set-returning functions are not allowed",

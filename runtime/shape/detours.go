@@ -3,6 +3,8 @@ package shape
 import (
 	"context"
 	_ "embed"
+	"slices"
+	"strings"
 
 	"github.com/penstock-sql/penstock/runtime/session"
 )
@@ -33,18 +35,34 @@ func Hooks(ctx context.Context, s *session.Session, table string, withCapture bo
 	return hooks, err
 }
 
-// Indexes lists those of a table's indexes that can be dropped and built again without loss.
-func Indexes(ctx context.Context, s *session.Session, table string) (indexes []Detour, err error) {
-	err = s.Decode(ctx, &indexes, indexesSQL, table)
+// ForcesRowSecurity reports whether this is the hook that hides rows from a table's owner.
+func (d Detour) ForcesRowSecurity() bool { return strings.HasPrefix(d.Object, "forced row security") }
+
+// Index is the detour of an index. Its Restore begins with the statement that builds it.
+type Index struct {
+	Detour
+	// Constraint is the oid of the key that it serves, which the next statement adds, or 0.
+	Constraint uint32
+}
+
+// Indexes lists those of the tables' indexes that can be dropped and built again
+// without loss, once no foreign key refers to the tables.
+func Indexes(ctx context.Context, s *session.Session, tables ...string) (indexes []Index, err error) {
+	err = s.Decode(ctx, &indexes, indexesSQL, tables)
 	return indexes, err
+}
+
+// Statements returns those that lift the detours, and those that restore them, last first.
+func Statements(detours []Detour) (lifts, restores []string) {
+	for _, detour := range detours {
+		lifts, restores = append(lifts, detour.Lift), slices.Concat(detour.Restore, restores)
+	}
+	return lifts, restores
 }
 
 // Around does work with the detours lifted, in the session's transaction.
 func Around(ctx context.Context, s *session.Session, detours []Detour, work func() error) error {
-	var lifts, restores []string
-	for _, detour := range detours {
-		lifts, restores = append(lifts, detour.Lift), append(restores, detour.Restore...)
-	}
+	lifts, restores := Statements(detours)
 	if err := s.Exec(ctx, lifts...); err != nil {
 		return err
 	}

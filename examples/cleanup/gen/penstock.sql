@@ -198,7 +198,8 @@ CREATE TABLE penstock.shipment (
   first_entry  bigint NOT NULL,
   entries      bigint NOT NULL,
   package_size bigint NOT NULL,
-  delivered    bigint NOT NULL DEFAULT 0, -- entries, in whole packages
+  format       text NOT NULL,
+  delivered    bigint NOT NULL DEFAULT 0, -- entries
   staged_at    timestamptz NOT NULL DEFAULT now()
 );
 CREATE INDEX ON penstock.shipment (job, request);
@@ -207,7 +208,7 @@ INSERT INTO penstock.migration VALUES (3);
 END $migration$;
 
 DO $functions$ BEGIN
-IF obj_description('penstock.migration'::regclass, 'pg_class') = '117f7bf1d4f6f0c9' THEN RETURN; END IF;
+IF obj_description('penstock.migration'::regclass, 'pg_class') = 'f75680e923aced97' THEN RETURN; END IF;
 
 -- Raises unless the caller can capture these columns of a source.
 CREATE OR REPLACE FUNCTION penstock.assert_capturable(source text, columns name[]) RETURNS void
@@ -960,7 +961,7 @@ BEGIN
       WHEN 'function' THEN format('function %s is %s', a.object, coalesce(seen, 'gone'))
     END;
     RAISE object_not_in_prerequisite_state USING MESSAGE = fault,
-      HINT = 'Run penstock generate (after penstock pull, if there is a schema.sql), then penstock deploy.';
+      HINT = 'Run penstock generate (after penstock pull, if there is a schema.sql), then penstock deploy, or else the job.';
   END LOOP;
 END $$;
 
@@ -1083,6 +1084,7 @@ BEGIN
   END IF;
   EXECUTE format('LOCK %s IN EXCLUSIVE MODE', work_tables[1]);
   CALL penstock.drop_tables(old.work_tables[2:] || work_tables[2:]);
+  CALL penstock.supersede_packages(load);
   DELETE FROM penstock.assumption a WHERE a.load = $1;
   INSERT INTO penstock.load AS l (name, definition, strategy, target, polled, work_tables) VALUES ($1, $2, $3, $4, $5, $6)
   ON CONFLICT (name) DO UPDATE
@@ -1247,17 +1249,46 @@ END $$;
 
 -- Gives an outbound job's copy of what it sent the columns of a new definition, by
 -- moving its rows to fresh. A new column is NULL there, so its values go out as updates.
-CREATE OR REPLACE PROCEDURE penstock.carry_over(job text, sent text, fresh regclass)
+-- So does a row whose value a new type cannot hold, which gets true in the column named blurred.
+CREATE OR REPLACE PROCEDURE penstock.carry_over(job text, sent text, fresh regclass, key name[], ended name, blurred name)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   old CONSTANT regclass := to_regclass(sent);
+  c record;
+  carried text[];
+  changed text[] := ARRAY[format('%I', blurred)];
+  value text;
+  lossy boolean;
+  unmatched boolean := false;
 BEGIN
   IF old IS NOT NULL THEN
-    EXECUTE (SELECT format('INSERT INTO %s (%s) SELECT %s FROM %s', fresh, string_agg(quote_ident(attname), ', '),
-                           string_agg(format(CASE WHEN (o.atttypid, o.atttypmod) = (f.atttypid, f.atttypmod) THEN '%I' ELSE '%I::text::%s' END,
-                                             attname, format_type(f.atttypid, f.atttypmod)), ', '), old)
-             FROM pg_attribute f JOIN pg_attribute o USING (attname)
-             WHERE (f.attrelid, o.attrelid) = (fresh, old) AND f.attnum > 0 AND NOT o.attisdropped);
+    FOR c IN
+      SELECT attname, format_type(f.atttypid, f.atttypmod) AS type, (o.atttypid, o.atttypmod) = (f.atttypid, f.atttypmod) AS same
+      FROM pg_attribute f LEFT JOIN (SELECT * FROM pg_attribute WHERE attrelid = old) o USING (attname)
+      WHERE f.attrelid = fresh AND f.attnum > 0 AND attname <> blurred ORDER BY f.attnum
+    LOOP
+      -- Even a NOT NULL domain takes this NULL.
+      value := CASE WHEN c.same THEN quote_ident(c.attname) ELSE format('(SELECT %I FROM %s LIMIT 0)', c.attname, fresh) END;
+      lossy := c.same IS NOT TRUE;
+      IF NOT c.same THEN
+        BEGIN
+          EXECUTE format('SELECT bool_or(%I::text <> %1$I::text::%s::text COLLATE "C") FROM %s', c.attname, c.type, old) INTO lossy;
+          value := format('%I::text::%s', c.attname, c.type);
+        EXCEPTION WHEN data_exception OR integrity_constraint_violation THEN NULL;
+        END;
+        changed := changed || format('%I::text IS DISTINCT FROM %s::text COLLATE "C"', c.attname, value);
+      END IF;
+      carried := carried || value;
+      unmatched := unmatched OR (lossy AND c.attname = ANY (key)) IS TRUE;
+    END LOOP;
+    EXECUTE format('INSERT INTO %s SELECT %s, nullif(%s, false) FROM %s', fresh, array_to_string(carried, ', '), array_to_string(changed, ' OR '), old);
+    EXECUTE format('SELECT EXISTS (SELECT FROM %s WHERE %I IS NULL GROUP BY %s HAVING $1 OR count(*) > 1)',
+                   fresh, ended, (SELECT string_agg(quote_ident(k), ', ') FROM unnest(key) k)) INTO unmatched USING unmatched;
+    IF unmatched THEN
+      RAISE object_not_in_prerequisite_state USING
+        MESSAGE = format('the new key of %s (%s) does not identify the rows that it has sent', job, array_to_string(key, ', ')),
+        HINT = format('Empty the receiver and run penstock remove %s; the next run then sends every row.', job);
+    END IF;
     EXECUTE format('DROP TABLE %s', old);
     -- No earlier package can have the same content again.
     DELETE FROM penstock.shipment s WHERE s.job = $1 AND delivered = entries;
@@ -1268,11 +1299,20 @@ BEGIN
 END $$;
 
 -- Records the entries that the request has counted in its log. Size 0 is one package.
-CREATE OR REPLACE PROCEDURE penstock.ship(first_entry bigint, package_size bigint)
+CREATE OR REPLACE PROCEDURE penstock.ship(first_entry bigint, package_size bigint, format text)
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-  INSERT INTO penstock.shipment (request, job, first_entry, entries, package_size)
-  SELECT id, load, $1, entries, coalesce(nullif($2, 0), entries)
+  INSERT INTO penstock.shipment (request, job, first_entry, entries, package_size, format)
+  SELECT id, load, $1, entries, coalesce(nullif($2, 0), entries), $3
   FROM penstock.request, LATERAL (SELECT inserted + updated + deleted) e (entries) WHERE id = penstock.request_id() AND entries > 0
+$$;
+
+-- Applies a new format to all kept requests, and a smaller size to one that is not
+-- delivered. Other content must not go under the same idempotency key.
+CREATE OR REPLACE PROCEDURE penstock.repack(job text, package_size bigint, format text)
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+  UPDATE penstock.shipment
+  SET token = gen_random_uuid(), format = $3, package_size = least(package_size, CASE WHEN delivered < entries THEN nullif($2, 0) END)
+  WHERE job = $1 AND (format <> $3 OR delivered < entries AND least(package_size, entries - delivered) > nullif($2, 0))
 $$;
 
 -- The number of the request's first entry.
@@ -1351,6 +1391,26 @@ BEGIN
     EXECUTE format('SELECT setval($1, $2, $3) FROM %s, pg_sequence WHERE seqrelid = $1
                     AND (NOT is_called AND last_value = seqstart OR (sign(seqincrement::numeric) * $2, $3) > (sign(seqincrement::numeric) * last_value, is_called))', sequence)
     USING sequence, s.last_value, s.is_called;
+  END LOOP;
+END $$;
+
+-- Advances the sequences that number these columns of a table past the values in them.
+CREATE OR REPLACE PROCEDURE penstock.pass_values(root regclass, columns name[])
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  s record;
+  furthest bigint;
+BEGIN
+  FOR s IN
+    SELECT attname, seqrelid::regclass AS name, seqmin, seqmax, CASE WHEN seqincrement > 0 THEN 'max' ELSE 'min' END AS extreme
+    FROM pg_attribute JOIN pg_depend ON (refclassid, refobjid, refobjsubid, classid) = ('pg_class'::regclass, attrelid, attnum, 'pg_class'::regclass)
+    JOIN pg_sequence ON seqrelid = objid
+    WHERE attrelid = ANY (root || ARRAY(SELECT relid FROM pg_partition_ancestors(root))) AND attname = ANY (columns)
+      AND atttypid = ANY ('{int2, int4, int8, numeric}'::regtype[])
+  LOOP
+    EXECUTE format('SELECT %s(%I) FROM %s WHERE %2$I BETWEEN $1 AND $2', s.extreme, s.attname, root) INTO furthest USING s.seqmin, s.seqmax;
+    CONTINUE WHEN furthest IS NULL;
+    CALL penstock.advance_sequences(jsonb_build_array(jsonb_build_object('name', s.name, 'last_value', furthest, 'is_called', true)));
   END LOOP;
 END $$;
 
@@ -1870,25 +1930,32 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
   SELECT count(DISTINCT package) FROM penstock.unit_of_work WHERE load = $1 AND state <> 'processed'
 $$;
 
+-- Makes one package, the last, of these; or of all that are left.
+CREATE OR REPLACE PROCEDURE penstock.join_packages(load text, contributions regclass, package_column name, packages integer[] DEFAULT NULL)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  newest CONSTANT integer := penstock.last_package(load);
+BEGIN
+  UPDATE penstock.unit_of_work u SET package = newest WHERE u.load = $1 AND state <> 'processed' AND (package = ANY (packages)) IS NOT FALSE;
+  EXECUTE format('UPDATE %s SET %2$I = $1 WHERE (%2$I = ANY ($2)) IS NOT FALSE', contributions, package_column) USING newest, packages;
+END $$;
+
 -- Moves the pointer, since the staged contributions now stand for the changes.
 CREATE OR REPLACE PROCEDURE penstock.stage_packages(load text, contributions regclass, package_column name)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   failed record;
   joined integer[];
-  newest CONSTANT integer := penstock.last_package(load);
 BEGIN
   -- Even of no rows, a sum without GROUP BY has one.
-  IF newest = 0 AND penstock.pointer(load) IS NULL THEN
+  IF penstock.last_package(load) = 0 AND penstock.pointer(load) IS NULL THEN
     INSERT INTO penstock.unit_of_work (request, part, load, package, keys) VALUES (penstock.request_id(), 1, load, 1, '{}');
   END IF;
   -- What was written after a package failed may correct it, so they commit together.
   SELECT request, package INTO failed FROM penstock.unit_of_work u WHERE u.load = $1 AND state = 'failed' ORDER BY package LIMIT 1;
   joined := ARRAY(SELECT DISTINCT package FROM penstock.unit_of_work u WHERE u.load = $1 AND state <> 'processed' AND request > failed.request);
   IF joined <> '{}' THEN
-    joined := joined || failed.package;
-    UPDATE penstock.unit_of_work u SET package = newest WHERE u.load = $1 AND state <> 'processed' AND package = ANY (joined);
-    EXECUTE format('UPDATE %s SET %2$I = $1 WHERE %2$I = ANY ($2)', contributions, package_column) USING newest, joined;
+    CALL penstock.join_packages(load, contributions, package_column, joined || failed.package);
   END IF;
   CALL penstock.move_pointer();
 END $$;
@@ -2634,7 +2701,7 @@ BEGIN
 END
 $$;
 
-COMMENT ON TABLE penstock.migration IS '117f7bf1d4f6f0c9';
+COMMENT ON TABLE penstock.migration IS 'f75680e923aced97';
 END $functions$;
 
 COMMIT;

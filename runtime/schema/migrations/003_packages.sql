@@ -18,7 +18,8 @@ CREATE TABLE penstock.shipment (
   first_entry  bigint NOT NULL,
   entries      bigint NOT NULL,
   package_size bigint NOT NULL,
-  delivered    bigint NOT NULL DEFAULT 0, -- entries, in whole packages
+  format       text NOT NULL,
+  delivered    bigint NOT NULL DEFAULT 0, -- entries
   staged_at    timestamptz NOT NULL DEFAULT now()
 );
 CREATE INDEX ON penstock.shipment (job, request);

@@ -39,17 +39,30 @@ FROM public.reading TABLESAMPLE SYSTEM (1) REPEATABLE (0) \gset
 DELETE FROM public.reading
 WHERE (tenant = 1);
 
--- step: keep. Drop-insert starts here. Readers and writers wait.
+-- step: tally. For drop-insert, in which readers and writers wait.
+SELECT count(*) AS total FROM public.reading \gset
+
+-- step: hold. Up to 1 GB of kept rows wait in a file, until step refill.
+COPY (
+  SELECT tenant, meter, taken_on, kwh
+  FROM public.reading
+  WHERE (tenant = 1) IS NOT TRUE
+) TO STDOUT (FORMAT binary);
+
+-- step: keep. More wait in a work table, until step insert.
 CREATE UNLOGGED TABLE penstock.purge__kept AS
 SELECT tenant, meter, taken_on, kwh, tableoid AS leaf
 FROM public.reading
 WHERE (tenant = 1) IS NOT TRUE;
 
--- step: tally.
-SELECT count(*) AS total FROM public.reading \gset
-
 -- step: drop. This drops the table's storage, and keeps all else of it.
 TRUNCATE public.reading;
+
+-- step: refill. From the file.
+COPY public.reading (tenant, meter, taken_on, kwh) FROM STDIN (FORMAT binary, FREEZE);
+\.
+
+-- step: split. Or else from the work table.
 SELECT pages AS units FROM penstock.table_size('penstock.purge__kept') \gset
 
 -- step: leaves. Where the rows of some pages belong.

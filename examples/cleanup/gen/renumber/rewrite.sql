@@ -47,19 +47,21 @@ SELECT (tenant + 100), meter, taken_on, kwh
 FROM penstock_moved AS reading
 WHERE (SELECT count(*) FROM penstock_moved) >= 0;
 
--- step: keep. Drop-insert starts here. Readers and writers wait.
+-- step: keep. In drop-insert, the rows wait in a work table, until step insert.
 CREATE UNLOGGED TABLE penstock.renumber__kept AS
-SELECT tenant, meter, taken_on, kwh, tableoid AS leaf
+SELECT tenant, meter, taken_on, kwh, tableoid AS leaf, (tenant = 2) AS chosen
 FROM public.reading;
 UPDATE penstock.renumber__kept AS reading
 SET tenant = (tenant + 100)
-WHERE (tenant = 2);
+WHERE chosen;
 
 -- step: route. A converted row may belong in another partition.
 CALL penstock.route_rows('penstock.renumber__kept', 'leaf', 'public.reading', ARRAY['tenant']::name[]);
 
 -- step: drop. This drops the table's storage, and keeps all else of it.
 TRUNCATE public.reading;
+
+-- step: split. The work table.
 SELECT pages AS units FROM penstock.table_size('penstock.renumber__kept') \gset
 
 -- step: leaves. Where the rows of some pages belong.
@@ -77,6 +79,9 @@ COPY :leaf (tenant, meter, taken_on, kwh) FROM STDIN (FORMAT binary, FREEZE);
 
 -- step: discard.
 DROP TABLE penstock.renumber__kept;
+
+-- step: sequences. After either method, so that the next insert meets no converted value.
+CALL penstock.pass_values('public.reading', ARRAY['tenant']::name[]);
 
 -- step: close. Both methods end here.
 CALL penstock.log_rewrite('renumber', '2f9a3ca3ac910340', 'public.reading');

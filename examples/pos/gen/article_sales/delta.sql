@@ -194,139 +194,148 @@ BEGIN
     SET LOCAL random_page_cost = 1.1; -- a delta looks rows up
     SET LOCAL default_statistics_target = 1; -- work tables need only a rough ANALYZE
     LOCK penstock.article_sales__lock IN EXCLUSIVE MODE;
-    penstock_package := penstock.next_package('article_sales', '9392eba074b210f5');
-    EXIT WHEN penstock_package IS NULL;
-    WITH taken AS (DELETE FROM penstock.article_sales__contributions WHERE package = penstock_package RETURNING *)
-    INSERT INTO penstock.article_sales__parts
-    SELECT day, store, article, class_2, sum(row_count)::bigint AS row_count, sum(sum_1)::bigint AS sum_1, sum(sum_2)::numeric AS sum_2
-    FROM taken
-    GROUP BY day, store, article, class_2
-    HAVING count(*) > 0;
-    penstock_entries := count(*) FROM (SELECT DISTINCT day, store, article FROM penstock.article_sales__parts) AS entry;
+    BEGIN
+      penstock_package := penstock.next_package('article_sales', '9392eba074b210f5');
+      EXIT WHEN penstock_package IS NULL;
+      WITH taken AS (DELETE FROM penstock.article_sales__contributions WHERE package = penstock_package RETURNING *)
+      INSERT INTO penstock.article_sales__parts
+      SELECT day, store, article, class_2, sum(row_count)::bigint AS row_count, sum(sum_1)::bigint AS sum_1, sum(sum_2)::numeric AS sum_2
+      FROM taken
+      GROUP BY day, store, article, class_2
+      HAVING count(*) > 0;
+      penstock_entries := count(*) FROM (SELECT DISTINCT day, store, article FROM penstock.article_sales__parts) AS entry;
 
-    ANALYZE penstock.article_sales__parts;
-    -- Most parts can simply be added to their group's row.
-    WITH added AS (
-      UPDATE mart.article_sales AS target
-      SET quantity = (target.quantity + part.sum_1),
-          revenue = (target.revenue + part.sum_2),
-          lines = (target.lines + part.row_count)
-      FROM penstock.article_sales__parts AS part
-      WHERE target.day = part.day
-        AND target.store = part.store
-        AND target.article = part.article
-        AND coalesce(scale(target.revenue)::real, target.revenue::real) IS NOT DISTINCT FROM part.class_2
-        AND (abs(part.class_2) < 'Infinity') IS NOT FALSE
-        AND (target.lines + part.row_count) > 0
+      ANALYZE penstock.article_sales__parts;
+      -- Most parts can simply be added to their group's row.
+      WITH added AS (
+        UPDATE mart.article_sales AS target
+        SET quantity = (target.quantity + part.sum_1),
+            revenue = (target.revenue + part.sum_2),
+            lines = (target.lines + part.row_count)
+        FROM penstock.article_sales__parts AS part
+        WHERE target.day = part.day
+          AND target.store = part.store
+          AND target.article = part.article
+          AND coalesce(scale(target.revenue)::real, target.revenue::real) IS NOT DISTINCT FROM part.class_2
+          AND (abs(part.class_2) < 'Infinity') IS NOT FALSE
+          AND (target.lines + part.row_count) > 0
+          AND NOT EXISTS (
+            SELECT
+            FROM penstock.article_sales__state AS state
+            WHERE state.day = target.day
+              AND state.store = target.store
+              AND state.article = target.article
+          )
+          AND NOT (SELECT penstock.replaces_rows('mart.article_sales'))
+        RETURNING part.ctid
+      )
+      DELETE FROM penstock.article_sales__parts WHERE ctid = ANY (ARRAY(TABLE added));
+      GET DIAGNOSTICS penstock_rows = ROW_COUNT;
+      CALL penstock.log_updates(penstock_rows);
+      ANALYZE penstock.article_sales__parts;
+
+      -- Bring in the totals of the parts' groups so far, and compute those groups' rows.
+      INSERT INTO penstock.article_sales__units
+      SELECT DISTINCT *
+      FROM (SELECT day, store, article FROM penstock.article_sales__parts) AS touched (day, store, article);
+      ANALYZE penstock.article_sales__units;
+      INSERT INTO penstock.article_sales__parts
+      SELECT * FROM penstock.article_sales__state
+      WHERE (day, store, article) IN (SELECT DISTINCT day, store, article FROM penstock.article_sales__units ORDER BY 1, 2, 3)
+      UNION ALL
+      -- The target shows all that there is to know of the other groups.
+      SELECT target.day, target.store, target.article, coalesce(scale(target.revenue)::real, target.revenue::real), target.lines, target.quantity, target.revenue
+      FROM mart.article_sales AS target
+      WHERE (day, store, article) IN (SELECT DISTINCT day, store, article FROM penstock.article_sales__units ORDER BY 1, 2, 3)
         AND NOT EXISTS (
           SELECT
           FROM penstock.article_sales__state AS state
           WHERE state.day = target.day
             AND state.store = target.store
             AND state.article = target.article
-        )
-        AND NOT (SELECT penstock.replaces_rows('mart.article_sales'))
-      RETURNING part.ctid
-    )
-    DELETE FROM penstock.article_sales__parts WHERE ctid = ANY (ARRAY(TABLE added));
-    GET DIAGNOSTICS penstock_rows = ROW_COUNT;
-    CALL penstock.log_updates(penstock_rows);
-    ANALYZE penstock.article_sales__parts;
-
-    -- Bring in the totals of the parts' groups so far, and compute those groups' rows.
-    INSERT INTO penstock.article_sales__units
-    SELECT DISTINCT *
-    FROM (SELECT day, store, article FROM penstock.article_sales__parts) AS touched (day, store, article);
-    ANALYZE penstock.article_sales__units;
-    INSERT INTO penstock.article_sales__parts
-    SELECT * FROM penstock.article_sales__state
-    WHERE (day, store, article) IN (SELECT DISTINCT day, store, article FROM penstock.article_sales__units ORDER BY 1, 2, 3)
-    UNION ALL
-    -- The target shows all that there is to know of the other groups.
-    SELECT target.day, target.store, target.article, coalesce(scale(target.revenue)::real, target.revenue::real), target.lines, target.quantity, target.revenue
-    FROM mart.article_sales AS target
-    WHERE (day, store, article) IN (SELECT DISTINCT day, store, article FROM penstock.article_sales__units ORDER BY 1, 2, 3)
-      AND NOT EXISTS (
-        SELECT
-        FROM penstock.article_sales__state AS state
-        WHERE state.day = target.day
-          AND state.store = target.store
-          AND state.article = target.article
-      );
-    INSERT INTO penstock.article_sales__stage
-    SELECT part.day AS day,
-           part.store AS store,
-           part.article AS article,
-           sum(sum_1)::bigint AS quantity,
-           sum(CASE WHEN abs(class_2) < 'Infinity' THEN sum_2 ELSE class_2::numeric END) AS revenue,
-           coalesce(sum(row_count), 0)::bigint AS lines
-    FROM (
-      SELECT day, store, article, class_2, sum(row_count)::bigint AS row_count, sum(sum_1)::bigint AS sum_1, sum(sum_2)::numeric AS sum_2
-      FROM penstock.article_sales__parts
-      GROUP BY day, store, article, class_2
-      HAVING sum(row_count) <> 0
-    ) AS part
-    GROUP BY part.day, part.store, part.article
-    ORDER BY part.day, part.store, part.article;
-    DELETE FROM penstock.article_sales__state
-    WHERE (day, store, article) IN (SELECT DISTINCT day, store, article FROM penstock.article_sales__units ORDER BY 1, 2, 3);
-    -- Only a group that mixes NULLs, scales or infinities needs a state of its own.
-    INSERT INTO penstock.article_sales__state
-    SELECT (total).*
-    FROM (
-      SELECT ROW(total.*)::penstock.article_sales__state AS total, count(*) OVER (PARTITION BY total.day, total.store, total.article) AS classes
+        );
+      INSERT INTO penstock.article_sales__stage
+      SELECT part.day AS day,
+             part.store AS store,
+             part.article AS article,
+             sum(sum_1)::bigint AS quantity,
+             sum(CASE WHEN abs(class_2) < 'Infinity' THEN sum_2 ELSE class_2::numeric END) AS revenue,
+             coalesce(sum(row_count), 0)::bigint AS lines
       FROM (
         SELECT day, store, article, class_2, sum(row_count)::bigint AS row_count, sum(sum_1)::bigint AS sum_1, sum(sum_2)::numeric AS sum_2
         FROM penstock.article_sales__parts
         GROUP BY day, store, article, class_2
         HAVING sum(row_count) <> 0
-      ) AS total
-    ) AS counted
-    WHERE classes > 1
-      AND (SELECT count(*) > 1 FROM (SELECT DISTINCT class_2 FROM penstock.article_sales__parts) AS class);
-    ANALYZE penstock.article_sales__stage;
-    WITH stale AS (
-      SELECT ctid, day, store, article, quantity, revenue, lines
-      FROM mart.article_sales
-      WHERE (day, store, article) IN (SELECT DISTINCT day, store, article FROM penstock.article_sales__units ORDER BY 1, 2, 3)
-    ), difference AS MATERIALIZED (
-      SELECT old.ctid, new.ctid IS NOT NULL AS wanted, new.day, new.store, new.article, new.quantity, new.revenue, new.lines
-      FROM stale AS old
-      FULL JOIN penstock.article_sales__stage AS new ON old.day = new.day
-        AND old.store = new.store
-        AND old.article = new.article
-      WHERE old.ctid IS NULL OR new.ctid IS NULL
-        -- By image, so that 1.0 differs from 1.00 and json needs no equality.
-        OR ROW(old.day, old.store, old.article, old.quantity, old.revenue, old.lines)::record
-        *<> ROW(new.day, new.store, new.article, new.quantity, new.revenue, new.lines)::record
-    ), deleted AS (
-      DELETE FROM mart.article_sales
-      WHERE ctid = ANY (ARRAY(SELECT ctid FROM difference WHERE ctid IS NOT NULL AND (NOT wanted OR (SELECT penstock.replaces_rows('mart.article_sales')))))
-      RETURNING 1
-    ), updated AS (
-      UPDATE mart.article_sales AS target
-      SET (day, store, article, quantity, revenue, lines)
-        = ROW(new.day, new.store, new.article, new.quantity, new.revenue, new.lines)
-      FROM difference AS new
-      WHERE target.ctid = new.ctid AND new.wanted AND NOT (SELECT penstock.replaces_rows('mart.article_sales'))
-      RETURNING 1
-    ), inserted AS (
-      INSERT INTO mart.article_sales (day, store, article, quantity, revenue, lines)
-      SELECT day, store, article, quantity, revenue, lines
-      FROM difference
-      WHERE wanted AND (ctid IS NULL OR (SELECT penstock.replaces_rows('mart.article_sales')))
-        AND (SELECT count(*) FROM deleted) + (SELECT count(*) FROM updated) >= 0 -- these come first
-      RETURNING 1
-    )
-    UPDATE penstock.request
-    SET inserted = inserted + (SELECT count(*) FROM inserted), updated = updated + (SELECT count(*) FROM updated), deleted = deleted + (SELECT count(*) FROM deleted)
-    WHERE id = penstock.request_id();
-    CALL penstock.clear(
-      'penstock.article_sales__receipt_line_changes',
-      'penstock.article_sales__units',
-      'penstock.article_sales__parts',
-      'penstock.article_sales__stage');
-    CALL penstock.log_package(penstock_entries);
+      ) AS part
+      GROUP BY part.day, part.store, part.article
+      ORDER BY part.day, part.store, part.article;
+      DELETE FROM penstock.article_sales__state
+      WHERE (day, store, article) IN (SELECT DISTINCT day, store, article FROM penstock.article_sales__units ORDER BY 1, 2, 3);
+      -- Only a group that mixes NULLs, scales or infinities needs a state of its own.
+      INSERT INTO penstock.article_sales__state
+      SELECT (total).*
+      FROM (
+        SELECT ROW(total.*)::penstock.article_sales__state AS total, count(*) OVER (PARTITION BY total.day, total.store, total.article) AS classes
+        FROM (
+          SELECT day, store, article, class_2, sum(row_count)::bigint AS row_count, sum(sum_1)::bigint AS sum_1, sum(sum_2)::numeric AS sum_2
+          FROM penstock.article_sales__parts
+          GROUP BY day, store, article, class_2
+          HAVING sum(row_count) <> 0
+        ) AS total
+      ) AS counted
+      WHERE classes > 1
+        AND (SELECT count(*) > 1 FROM (SELECT DISTINCT class_2 FROM penstock.article_sales__parts) AS class);
+      ANALYZE penstock.article_sales__stage;
+      WITH stale AS (
+        SELECT ctid, day, store, article, quantity, revenue, lines
+        FROM mart.article_sales
+        WHERE (day, store, article) IN (SELECT DISTINCT day, store, article FROM penstock.article_sales__units ORDER BY 1, 2, 3)
+      ), difference AS MATERIALIZED (
+        SELECT old.ctid, new.ctid IS NOT NULL AS wanted, new.day, new.store, new.article, new.quantity, new.revenue, new.lines
+        FROM stale AS old
+        FULL JOIN penstock.article_sales__stage AS new ON old.day = new.day
+          AND old.store = new.store
+          AND old.article = new.article
+        WHERE old.ctid IS NULL OR new.ctid IS NULL
+          -- By image, so that 1.0 differs from 1.00 and json needs no equality.
+          OR ROW(old.day, old.store, old.article, old.quantity, old.revenue, old.lines)::record
+          *<> ROW(new.day, new.store, new.article, new.quantity, new.revenue, new.lines)::record
+      ), deleted AS (
+        DELETE FROM mart.article_sales
+        WHERE ctid = ANY (ARRAY(SELECT ctid FROM difference WHERE ctid IS NOT NULL AND (NOT wanted OR (SELECT penstock.replaces_rows('mart.article_sales')))))
+        RETURNING 1
+      ), updated AS (
+        UPDATE mart.article_sales AS target
+        SET (day, store, article, quantity, revenue, lines)
+          = ROW(new.day, new.store, new.article, new.quantity, new.revenue, new.lines)
+        FROM difference AS new
+        WHERE target.ctid = new.ctid AND new.wanted AND NOT (SELECT penstock.replaces_rows('mart.article_sales'))
+        RETURNING 1
+      ), inserted AS (
+        INSERT INTO mart.article_sales (day, store, article, quantity, revenue, lines)
+        SELECT day, store, article, quantity, revenue, lines
+        FROM difference
+        WHERE wanted AND (ctid IS NULL OR (SELECT penstock.replaces_rows('mart.article_sales')))
+          AND (SELECT count(*) FROM deleted) + (SELECT count(*) FROM updated) >= 0 -- these come first
+        RETURNING 1
+      )
+      UPDATE penstock.request
+      SET inserted = inserted + (SELECT count(*) FROM inserted), updated = updated + (SELECT count(*) FROM updated), deleted = deleted + (SELECT count(*) FROM deleted)
+      WHERE id = penstock.request_id();
+      CALL penstock.clear(
+        'penstock.article_sales__receipt_line_changes',
+        'penstock.article_sales__units',
+        'penstock.article_sales__parts',
+        'penstock.article_sales__stage');
+      CALL penstock.log_package(penstock_entries);
+    EXCEPTION WHEN data_exception OR integrity_constraint_violation THEN
+      -- Totals between packages may be ones that the SELECT never meets, such as a divisor of 0.
+      IF penstock.packages_left('article_sales') <= 1 THEN
+        RAISE;
+      END IF;
+      CALL penstock.join_packages('article_sales', 'penstock.article_sales__contributions', 'package');
+      CONTINUE;
+    END;
     EXIT WHEN NOT penstock_alone;
     COMMIT;
   END LOOP;

@@ -100,7 +100,6 @@ BEGIN
     UPDATE penstock.load SET error_table = NULL, connection = NULL
     WHERE name = 'article_sales';
     CREATE INDEX ON penstock.article_sales__contributions (package);
-    CALL penstock.supersede_packages('article_sales');
 
     -- What this load's SQL relies on. A request stops if any of it no longer holds.
     INSERT INTO penstock.assumption (load, kind, object, detail, value)

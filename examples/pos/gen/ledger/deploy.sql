@@ -68,10 +68,12 @@ BEGIN
       revenue numeric,
       lines bigint,
       penstock_began bigint,
-      penstock_ended bigint
+      penstock_ended bigint,
+      penstock_blurred boolean
     );
     ALTER TABLE penstock.ledger__fresh REPLICA IDENTITY FULL;
-    CALL penstock.carry_over('ledger', 'penstock.ledger__sent', 'penstock.ledger__fresh');
+    CALL penstock.carry_over('ledger', 'penstock.ledger__sent', 'penstock.ledger__fresh',
+      key => ARRAY['day', 'store', 'article']::name[], ended => 'penstock_ended', blurred => 'penstock_blurred');
     CREATE UNIQUE INDEX ledger__sent_key ON penstock.ledger__sent (day, store, article) NULLS NOT DISTINCT WHERE penstock_ended IS NULL;
     CREATE INDEX ledger__sent_began ON penstock.ledger__sent (penstock_began);
     CREATE INDEX ledger__sent_ended ON penstock.ledger__sent (penstock_ended) WHERE penstock_ended IS NOT NULL;

@@ -12,6 +12,9 @@ DO $$ BEGIN RAISE 'psql cannot run a job; use penstock'; END $$;
 -- step: count.
 SELECT count(*) AS rows, coalesce(sum(pg_column_size(source.*)), 0) AS bytes FROM mart.article_sales AS source \gset
 
+-- step: repack. If the settings have changed since.
+CALL penstock.repack('ledger', package_size => 20, format => 'jsonl');
+
 -- step: begin.
 BEGIN ISOLATION LEVEL REPEATABLE READ;
 SET LOCAL search_path = public, pg_temp;
@@ -63,7 +66,7 @@ WITH difference AS MATERIALIZED (
   SELECT old.ctid, new.wanted, new.day, new.store, new.article, new.quantity, new.revenue, new.lines,
          penstock.first_entry() - 1 + row_number() OVER (ORDER BY new.wanted NULLS FIRST, coalesce(new.day, old.day), coalesce(new.store, old.store), coalesce(new.article, old.article)) AS penstock_began
   FROM (
-    SELECT ctid, day, store, article, quantity, revenue, lines
+    SELECT ctid, day, store, article, quantity, revenue, lines, penstock_blurred
     FROM penstock.ledger__sent
     WHERE penstock_ended IS NULL
   ) AS old
@@ -74,7 +77,7 @@ WITH difference AS MATERIALIZED (
   ) AS new ON ARRAY[old.day] = ARRAY[new.day]
     AND ARRAY[old.store] = ARRAY[new.store]
     AND ARRAY[old.article] = ARRAY[new.article]
-  WHERE old.ctid IS NULL OR new.wanted IS NULL
+  WHERE old.ctid IS NULL OR new.wanted IS NULL OR old.penstock_blurred
     -- By image, so that 1.0 differs from 1.00 and json needs no equality.
     OR ROW(old.day, old.store, old.article, old.quantity, old.revenue, old.lines)::record
     *<> ROW(new.day, new.store, new.article, new.quantity, new.revenue, new.lines)::record
@@ -139,19 +142,19 @@ WITH difference AS MATERIALIZED (
   SELECT old.ctid, new.wanted, new.day, new.store, new.article, new.quantity, new.revenue, new.lines,
          penstock.first_entry() - 1 + row_number() OVER (ORDER BY new.wanted NULLS FIRST, coalesce(new.day, old.day), coalesce(new.store, old.store), coalesce(new.article, old.article)) AS penstock_began
   FROM (
-    SELECT ctid, day, store, article, quantity, revenue, lines
+    SELECT ctid, day, store, article, quantity, revenue, lines, penstock_blurred
     FROM penstock.ledger__sent
     WHERE penstock_ended IS NULL
       AND (day, store, article) IN (SELECT DISTINCT day, store, article FROM penstock.ledger__units ORDER BY 1, 2, 3)
     UNION ALL
-    SELECT ctid, day, store, article, quantity, revenue, lines
+    SELECT ctid, day, store, article, quantity, revenue, lines, penstock_blurred
     FROM penstock.ledger__sent
     WHERE penstock_ended IS NULL
       AND day IS NULL
       AND (ARRAY[store], ARRAY[article]) IN (SELECT ARRAY[store], ARRAY[article] FROM penstock.ledger__units WHERE day IS NULL)
       AND EXISTS (SELECT FROM penstock.ledger__units WHERE day IS NULL)
     UNION ALL
-    SELECT ctid, day, store, article, quantity, revenue, lines
+    SELECT ctid, day, store, article, quantity, revenue, lines, penstock_blurred
     FROM penstock.ledger__sent
     WHERE penstock_ended IS NULL
       AND (store IS NULL OR article IS NULL)
@@ -218,7 +221,7 @@ WITH difference AS MATERIALIZED (
   ) AS new ON ARRAY[old.day] = ARRAY[new.day]
     AND ARRAY[old.store] = ARRAY[new.store]
     AND ARRAY[old.article] = ARRAY[new.article]
-  WHERE old.ctid IS NULL OR new.wanted IS NULL
+  WHERE old.ctid IS NULL OR new.wanted IS NULL OR old.penstock_blurred
     -- By image, so that 1.0 differs from 1.00 and json needs no equality.
     OR ROW(old.day, old.store, old.article, old.quantity, old.revenue, old.lines)::record
     *<> ROW(new.day, new.store, new.article, new.quantity, new.revenue, new.lines)::record
@@ -241,7 +244,7 @@ CALL penstock.clear(
   'penstock.ledger__stage');
 
 -- step: close. The pointer commits with the entries.
-CALL penstock.ship(penstock.first_entry(), package_size => 20);
+CALL penstock.ship(penstock.first_entry(), package_size => 20, format => 'jsonl');
 CALL penstock.move_pointer();
 
 -- step: commit.

@@ -34,6 +34,6 @@ BEGIN
       WHEN 'function' THEN format('function %s is %s', a.object, coalesce(seen, 'gone'))
     END;
     RAISE object_not_in_prerequisite_state USING MESSAGE = fault,
-      HINT = 'Run penstock generate (after penstock pull, if there is a schema.sql), then penstock deploy.';
+      HINT = 'Run penstock generate (after penstock pull, if there is a schema.sql), then penstock deploy, or else the job.';
   END LOOP;
 END $$;

@@ -19,6 +19,7 @@ BEGIN
   END IF;
   EXECUTE format('LOCK %s IN EXCLUSIVE MODE', work_tables[1]);
   CALL penstock.drop_tables(old.work_tables[2:] || work_tables[2:]);
+  CALL penstock.supersede_packages(load);
   DELETE FROM penstock.assumption a WHERE a.load = $1;
   INSERT INTO penstock.load AS l (name, definition, strategy, target, polled, work_tables) VALUES ($1, $2, $3, $4, $5, $6)
   ON CONFLICT (name) DO UPDATE

@@ -32,3 +32,23 @@ BEGIN
     USING sequence, s.last_value, s.is_called;
   END LOOP;
 END $$;
+
+-- Advances the sequences that number these columns of a table past the values in them.
+CREATE OR REPLACE PROCEDURE penstock.pass_values(root regclass, columns name[])
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  s record;
+  furthest bigint;
+BEGIN
+  FOR s IN
+    SELECT attname, seqrelid::regclass AS name, seqmin, seqmax, CASE WHEN seqincrement > 0 THEN 'max' ELSE 'min' END AS extreme
+    FROM pg_attribute JOIN pg_depend ON (refclassid, refobjid, refobjsubid, classid) = ('pg_class'::regclass, attrelid, attnum, 'pg_class'::regclass)
+    JOIN pg_sequence ON seqrelid = objid
+    WHERE attrelid = ANY (root || ARRAY(SELECT relid FROM pg_partition_ancestors(root))) AND attname = ANY (columns)
+      AND atttypid = ANY ('{int2, int4, int8, numeric}'::regtype[])
+  LOOP
+    EXECUTE format('SELECT %s(%I) FROM %s WHERE %2$I BETWEEN $1 AND $2', s.extreme, s.attname, root) INTO furthest USING s.seqmin, s.seqmax;
+    CONTINUE WHEN furthest IS NULL;
+    CALL penstock.advance_sequences(jsonb_build_array(jsonb_build_object('name', s.name, 'last_value', furthest, 'is_called', true)));
+  END LOOP;
+END $$;

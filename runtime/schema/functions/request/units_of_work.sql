@@ -21,25 +21,32 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
   SELECT count(DISTINCT package) FROM penstock.unit_of_work WHERE load = $1 AND state <> 'processed'
 $$;
 
+-- Makes one package, the last, of these; or of all that are left.
+CREATE OR REPLACE PROCEDURE penstock.join_packages(load text, contributions regclass, package_column name, packages integer[] DEFAULT NULL)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  newest CONSTANT integer := penstock.last_package(load);
+BEGIN
+  UPDATE penstock.unit_of_work u SET package = newest WHERE u.load = $1 AND state <> 'processed' AND (package = ANY (packages)) IS NOT FALSE;
+  EXECUTE format('UPDATE %s SET %2$I = $1 WHERE (%2$I = ANY ($2)) IS NOT FALSE', contributions, package_column) USING newest, packages;
+END $$;
+
 -- Moves the pointer, since the staged contributions now stand for the changes.
 CREATE OR REPLACE PROCEDURE penstock.stage_packages(load text, contributions regclass, package_column name)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   failed record;
   joined integer[];
-  newest CONSTANT integer := penstock.last_package(load);
 BEGIN
   -- Even of no rows, a sum without GROUP BY has one.
-  IF newest = 0 AND penstock.pointer(load) IS NULL THEN
+  IF penstock.last_package(load) = 0 AND penstock.pointer(load) IS NULL THEN
     INSERT INTO penstock.unit_of_work (request, part, load, package, keys) VALUES (penstock.request_id(), 1, load, 1, '{}');
   END IF;
   -- What was written after a package failed may correct it, so they commit together.
   SELECT request, package INTO failed FROM penstock.unit_of_work u WHERE u.load = $1 AND state = 'failed' ORDER BY package LIMIT 1;
   joined := ARRAY(SELECT DISTINCT package FROM penstock.unit_of_work u WHERE u.load = $1 AND state <> 'processed' AND request > failed.request);
   IF joined <> '{}' THEN
-    joined := joined || failed.package;
-    UPDATE penstock.unit_of_work u SET package = newest WHERE u.load = $1 AND state <> 'processed' AND package = ANY (joined);
-    EXECUTE format('UPDATE %s SET %2$I = $1 WHERE %2$I = ANY ($2)', contributions, package_column) USING newest, joined;
+    CALL penstock.join_packages(load, contributions, package_column, joined || failed.package);
   END IF;
   CALL penstock.move_pointer();
 END $$;
