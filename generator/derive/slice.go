@@ -155,8 +155,11 @@ func (d *Deriver) unchangedRows(driver *query.Item, found []reached) []string {
 		return commas(qualify(query.Ident(driver.Unique), slices.Concat([]string{"tableoid", "ctid"}, d.namesIn(driver))))
 	}
 	terms := each(found, func(r reached) string { return d.print(r, list) })
-	once := selectFrom("DISTINCT ON (tableoid, ctid) "+query.Idents(names),
-		derived(unionAll(terms), "reached", slices.Concat([]string{"tableoid", "ctid"}, names)))
+	from := derived(unionAll(terms), "reached", slices.Concat([]string{"tableoid", "ctid"}, names))
+	once := selectFrom("DISTINCT ON (tableoid, ctid) "+query.Idents(names), from)
+	if len(names) == 0 { // DISTINCT ON needs a column
+		once = selectFrom("", from) + groupBy([]string{"tableoid", "ctid"})
+	}
 	purpose := "The unchanged rows of " + driver.Table.Name.String() + " that other changes can affect."
 	return []string{d.stash("reached", purpose, names, d.withoutNewImages(changes, once)).rows()}
 }

@@ -40,6 +40,8 @@ type sumsNames struct {
 	rows, sign         string
 	// classOf computes the keys that follow the groups.
 	classOf []string
+	// grouped has the groups' types.
+	grouped []query.Column
 }
 
 func (d *Deriver) nameSums(t *totals) sumsNames {
@@ -59,7 +61,8 @@ func (d *Deriver) nameSums(t *totals) sumsNames {
 	}
 	n.keys = slices.Clone(n.groups)
 	// Of equal groups such as 1.0 and 1.00, the target must show one that is still there.
-	for i, column := range d.describe(query.Edits{}.Rows(t.block, query.Edits{}.List(t.groups))) {
+	n.grouped = d.describe(query.Edits{}.Rows(t.block, query.Edits{}.List(t.groups)))
+	for i, column := range n.grouped {
 		if !column.Exact {
 			n.keys, n.classOf = append(n.keys, name("spelling")), append(n.classOf, "ROW("+n.groups[i]+`)::text COLLATE "C"`)
 		}
@@ -178,7 +181,14 @@ func (d *Deriver) output(t *totals, n sumsNames, from string) string {
 		return sql
 	}
 	q, names := t.block, d.columnsOf(t.block)
-	list := each(upTo(len(q.Outputs)), func(i int) string { return substitute(q.Outputs[i]) + " AS " + query.Ident(names[i].Name) })
+	list := each(upTo(len(q.Outputs)), func(i int) string {
+		sql := substitute(q.Outputs[i])
+		// A column of USING is one group with its side, but may be of a wider type.
+		if at := slices.IndexFunc(t.groups, func(x *query.Expr) bool { return x.Shape == q.Outputs[i].Shape }); at >= 0 && !sameType(n.grouped[at], names[i]) {
+			sql += "::" + names[i].Type
+		}
+		return sql + " AS " + query.Ident(names[i].Name)
+	})
 	sql := selectFrom(strings.Join(list, ",\n       "), from+" AS part") + groupBy(each(n.groups, func(g string) string { return "part." + g }))
 	if q.Having != nil {
 		sql += "\nHAVING " + substitute(q.Having)

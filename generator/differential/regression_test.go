@@ -63,6 +63,8 @@ func TestRegressions(t *testing.T) {
 		{"unused CTE", rows, "id", "WITH t AS (SELECT * FROM note) SELECT id FROM item"},
 		{"renamed columns", rows, "a", "SELECT a, b, i.name FROM sale s (a, b) JOIN item i ON i.id = b"},
 		{"USING unlike types", rows, "id", "SELECT i.id, name FROM item i JOIN code c USING (id, name)"},
+		{"a column of USING and its narrower side", sums, "k", "SELECT k, c.k AS own, count(*) FROM item i RIGHT JOIN code c USING (k) GROUP BY k, c.k"},
+		{"a driver of which no column is read", sums, "", "SELECT w.k, sum(w.n) FROM note LEFT JOIN (SELECT k, count(*) n FROM sale GROUP BY k) w ON w.k = 1 GROUP BY w.k"},
 		{"collations", groups, "name", "SELECT name, max(k) FROM code GROUP BY name"},
 		{"schema-qualified columns", rows, "id", "SELECT public.sale.id, public.item.name FROM public.sale JOIN public.item ON public.item.id = public.sale.item"},
 		{"dependent columns", sums, "id", "SELECT i.id, i.name, sum(s.amount) FROM item i LEFT JOIN sale s ON s.item = i.id GROUP BY i.id"},
