@@ -15,10 +15,11 @@ type Contributions struct {
 	Measured      []string
 	Transaction   []string
 	// Package is the column that numbers a package, and Place the one that numbers a transaction.
-	Package, Place string
+	// Leads marks one row of each transaction.
+	Package, Place, Leads string
 	// Keys and Totals make parts of measured rows.
 	Keys, Totals []string
-	// Taken nets a package's contributions, so that a failed one never applies without its correction.
+	// Taken nets the parts in the table named taken.
 	Taken string
 	// Source has the transaction's columns.
 	Source  []*query.Table
@@ -54,7 +55,7 @@ func (d *Deriver) contributions(t *totals, n sumsNames, change []string) *Contri
 		return taken[len(taken)-1]
 	}
 	c := &Contributions{
-		First: t.measured(query.Edits{}, "1"), Change: unionAll(change), Package: name("package"), Place: name("place"),
+		First: t.measured(query.Edits{}, "1"), Change: unionAll(change), Package: name("package"), Place: name("place"), Leads: name("leads"),
 		Keys: slices.Concat(n.groups, n.classOf), Totals: t.signedSums(n),
 	}
 	for i, column := range t.transaction {

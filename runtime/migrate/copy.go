@@ -27,8 +27,12 @@ type copying struct {
 	left, rows atomic.Int64
 }
 
-// copy replaces the tables' rows. A table gets its pointer once all its packages have committed.
-func (sn *snapshot) copy(ctx context.Context, tables []*table) error {
+// task is work for a lane that has a reader.
+type task func(context.Context, lane) error
+
+// copy replaces the tables' rows. A table gets its pointer once all its packages have
+// committed. The workers begin with the other tasks.
+func (sn *snapshot) copy(ctx context.Context, tables []*table, tasks ...task) error {
 	copies := make([]*copying, len(tables))
 	for i, t := range tables {
 		if err := sn.readers[0].Run(ctx, t.script, "split"); err != nil {
@@ -42,20 +46,17 @@ func (sn *snapshot) copy(ctx context.Context, tables []*table) error {
 	}); err != nil {
 		return err
 	}
-	type part struct {
-		*copying
-		first int64
-	}
-	var parts []part
 	for _, c := range copies {
 		for first := int64(0); first == 0 || first < c.pages; first += pagesAtOnce {
-			parts = append(parts, part{c, first})
+			tasks = append(tasks, func(ctx context.Context, l lane) error { return c.blame(sn.copyPages(ctx, l, c, first)) })
 			c.left.Add(1)
 		}
 	}
-	return sn.each(ctx, "package", len(parts), func(ctx context.Context, l lane, i int) error {
-		return parts[i].blame(sn.copyPages(ctx, l, parts[i].copying, parts[i].first))
-	})
+	step := "package"
+	if tables == nil {
+		step = "changes"
+	}
+	return sn.each(ctx, step, len(tasks), func(ctx context.Context, l lane, i int) error { return tasks[i](ctx, l) })
 }
 
 // clear makes a table and its work tables ready for a copy.

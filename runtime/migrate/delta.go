@@ -119,7 +119,8 @@ func (m *Migration) repair(ctx context.Context) (*state, error) {
 
 // catchUp brings every table that is due to the snapshot.
 func (sn *snapshot) catchUp(ctx context.Context, current *state, p pass) error {
-	var whole, changed, checked []*table
+	var whole, checked []*table
+	var changes []task
 	idle := map[string]pointer{}
 	for _, t := range sn.tables {
 		found := sn.found[t.Name]
@@ -134,16 +135,16 @@ func (sn *snapshot) catchUp(ctx context.Context, current *state, p pass) error {
 		case t.Mode == manifest.ByTrigger && found.Images == 0:
 			idle[t.Name] = found.Pointer
 		default:
-			changed = append(changed, t)
+			changes = append(changes, func(ctx context.Context, l lane) error {
+				return t.blame(sn.follow(ctx, l, t, current.Tables[t.Name].Pointer, p))
+			})
 		}
 		if p == checking || p == last && (t.Mode != manifest.ByTrigger || found.Reason != "") {
 			checked = append(checked, t)
 		}
 	}
-	if err := sn.each(ctx, "changes", len(changed), func(ctx context.Context, l lane, i int) error {
-		return changed[i].blame(sn.follow(ctx, l, changed[i], current.Tables[changed[i].Name].Pointer, p))
-	}); err != nil || p == readOnly {
-		return err
+	if p == readOnly {
+		return sn.copy(ctx, nil, changes...)
 	}
 	if len(idle) > 0 {
 		if err := sn.write(ctx, func(s *session.Session) error {
@@ -152,7 +153,7 @@ func (sn *snapshot) catchUp(ctx context.Context, current *state, p pass) error {
 			return err
 		}
 	}
-	if err := sn.copy(ctx, whole); err != nil {
+	if err := sn.copy(ctx, whole, changes...); err != nil {
 		return err
 	}
 	return sn.compare(ctx, checked)

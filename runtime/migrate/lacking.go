@@ -98,6 +98,9 @@ func (f *shortfall) create(entry *dump.Entry) {
 		next.Stage = creating
 	}
 	for _, need := range entry.Needs {
+		if need.Type == "TABLE" && next.Stage == indexing {
+			next.Scans = f.source.Tables[need.OID]
+		}
 		if f.stages[need] > creating {
 			next.Stage = max(next.Stage, f.stages[need], attaching)
 		}
@@ -111,7 +114,7 @@ func (f *shortfall) create(entry *dump.Entry) {
 		f.joining[f.need(entry, created)], f.joins = true, append(f.joins, next)
 	case entry.Type == "CONSTRAINT" && isIndexed && next.Stage == indexing && f.need(entry, present) == nil:
 		// ADD CONSTRAINT would lock out the table's other index builds while it ran.
-		f.steps = append(f.steps, step{Stage: indexing, Object: next.Object, Statements: index.Restore[:1]})
+		f.steps = append(f.steps, step{Stage: indexing, Object: next.Object, Statements: index.Restore[:1], Scans: next.Scans})
 		next.Stage, next.Statements = attaching, slices.Concat(index.Restore[1:2], entry.Statements[1:])
 		fallthrough
 	default:

@@ -63,7 +63,7 @@ func (m *Migration) scans(current *state) []Scan {
 			scans = append(scans, Scan{Table: t.Name, Reason: "has no key, so it is searched for any updated or deleted row", cost: 0.5})
 		}
 	}
-	for _, next := range current.Steps {
+	for _, next := range inStages(current.Steps, switching) {
 		if next.Scans != "" {
 			scans = append(scans, Scan{Table: next.Scans, Reason: "is partitioned, so it is read for " + next.Object, cost: 0.25})
 		}

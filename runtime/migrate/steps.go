@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -219,12 +220,39 @@ func (m *Migration) buildIndexes(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := m.settleApart(ctx, "index", m.Workers, inStages(current.Steps, indexing)); err != nil {
+	builds := inStages(current.Steps, indexing)
+	if err := m.peek(ctx, m.Target, func(s *session.Session) error { return m.schedule(ctx, s, builds) }); err != nil {
+		return err
+	}
+	if err := m.settleApart(ctx, "index", m.Workers, builds); err != nil {
 		return err
 	}
 	return m.write(ctx, func(s *session.Session) error {
 		return m.settleTogether(ctx, s, current, inStages(current.Steps, attaching))
 	})
+}
+
+// schedule puts the largest builds first. One that has the server's parallel workers
+// costs more in all, so they go only to one that would outlast the rest.
+func (m *Migration) schedule(ctx context.Context, s *session.Session, builds []step) error {
+	var tables []string
+	for _, build := range builds {
+		if build.Scans != "" {
+			tables = append(tables, build.Scans)
+		}
+	}
+	bytes, err := shape.RowBytes(ctx, s.Conn.Conn(), tables)
+	var total int64
+	for _, table := range tables {
+		total += bytes[table]
+	}
+	slices.SortStableFunc(builds, func(a, b step) int { return cmp.Compare(bytes[b.Scans], bytes[a.Scans]) })
+	for i, build := range builds {
+		if m.Workers > 1 && bytes[build.Scans]*int64(m.Workers) <= total {
+			builds[i].Statements = slices.Insert(build.Statements, 0, "SET LOCAL max_parallel_maintenance_workers = 0")
+		}
+	}
+	return err
 }
 
 // converge gives the target what the source has gained since Init.

@@ -14,7 +14,11 @@ import (
 
 // encode writes a package in the job's format.
 func (o *outbound) encode(ctx context.Context, s *session.Session, to io.Writer) error {
-	for _, statement := range o.script.Step("entries") {
+	statements := o.script.Step("entries")
+	if o.job.Sink.Format == manifest.JSONLines {
+		return s.Lines(ctx, statements[0].SQL, to)
+	}
+	for _, statement := range statements {
 		if err := s.CopyOut(ctx, statement.SQL, to); err != nil {
 			return err
 		}

@@ -167,7 +167,7 @@ CREATE TABLE penstock.job_step (
   stage      integer NOT NULL,
   object     text NOT NULL,
   statements text[] NOT NULL,
-  scans      text,            -- the table that it reads whole, if that is in the downtime
+  scans      text,            -- the table that it reads whole, to build an index or in the downtime
   lifted     boolean NOT NULL, -- the target had it before, so it returns even if the job is given up
   PRIMARY KEY (job, stage, object)
 );
@@ -185,6 +185,7 @@ CREATE TABLE penstock.unit_of_work (
   load    text NOT NULL,
   package integer NOT NULL,
   state   text NOT NULL DEFAULT 'ready', -- then processed, or failed until it is tried again
+  joined  boolean NOT NULL DEFAULT false, -- its package was made of several
   keys    text[] NOT NULL,
   PRIMARY KEY (request, part)
 );
@@ -208,7 +209,7 @@ INSERT INTO penstock.migration VALUES (3);
 END $migration$;
 
 DO $functions$ BEGIN
-IF obj_description('penstock.migration'::regclass, 'pg_class') = 'f75680e923aced97' THEN RETURN; END IF;
+IF obj_description('penstock.migration'::regclass, 'pg_class') = '922b3bc277ff5ba3' THEN RETURN; END IF;
 
 -- Raises unless the caller can capture these columns of a source.
 CREATE OR REPLACE FUNCTION penstock.assert_capturable(source text, columns name[]) RETURNS void
@@ -1936,7 +1937,7 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   newest CONSTANT integer := penstock.last_package(load);
 BEGIN
-  UPDATE penstock.unit_of_work u SET package = newest WHERE u.load = $1 AND state <> 'processed' AND (package = ANY (packages)) IS NOT FALSE;
+  UPDATE penstock.unit_of_work u SET package = newest, joined = true WHERE u.load = $1 AND state <> 'processed' AND (package = ANY (packages)) IS NOT FALSE;
   EXECUTE format('UPDATE %s SET %2$I = $1 WHERE (%2$I = ANY ($2)) IS NOT FALSE', contributions, package_column) USING newest, packages;
 END $$;
 
@@ -1945,7 +1946,7 @@ CREATE OR REPLACE PROCEDURE penstock.stage_packages(load text, contributions reg
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   failed record;
-  joined integer[];
+  later integer[];
 BEGIN
   -- Even of no rows, a sum without GROUP BY has one.
   IF penstock.last_package(load) = 0 AND penstock.pointer(load) IS NULL THEN
@@ -1953,19 +1954,18 @@ BEGIN
   END IF;
   -- What was written after a package failed may correct it, so they commit together.
   SELECT request, package INTO failed FROM penstock.unit_of_work u WHERE u.load = $1 AND state = 'failed' ORDER BY package LIMIT 1;
-  joined := ARRAY(SELECT DISTINCT package FROM penstock.unit_of_work u WHERE u.load = $1 AND state <> 'processed' AND request > failed.request);
-  IF joined <> '{}' THEN
-    CALL penstock.join_packages(load, contributions, package_column, joined || failed.package);
+  later := ARRAY(SELECT DISTINCT package FROM penstock.unit_of_work u WHERE u.load = $1 AND state <> 'processed' AND request > failed.request);
+  IF later <> '{}' THEN
+    CALL penstock.join_packages(load, contributions, package_column, later || failed.package);
   END IF;
   CALL penstock.move_pointer();
 END $$;
 
 -- Takes the next package for this transaction, and marks it processed. Returns its
--- number, or NULL. The caller holds the load's lock.
-CREATE OR REPLACE FUNCTION penstock.next_package(load text, definition text) RETURNS integer
+-- number or NULL, and whether it was made of several. The caller holds the load's lock.
+CREATE OR REPLACE FUNCTION penstock.next_package(load text, definition text, OUT due integer, OUT mixed boolean)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  due CONSTANT integer := min(package) FROM penstock.unit_of_work u WHERE u.load = $1 AND state <> 'processed';
   latest bigint;
   logged integer;
 BEGIN
@@ -1974,11 +1974,11 @@ BEGIN
     latest := max(id) FROM penstock.request r WHERE r.load = $1;
     CALL penstock.join_request(latest);
   END IF;
+  SELECT package, joined INTO due, mixed FROM penstock.unit_of_work u WHERE u.load = $1 AND state <> 'processed' ORDER BY package LIMIT 1;
   UPDATE penstock.unit_of_work u SET state = 'processed' WHERE u.load = $1 AND state <> 'processed' AND package = due;
   -- A request that another overtook may meet a number twice.
   logged := max(number) FROM penstock.package WHERE request = penstock.request_id();
   CALL penstock.begin_package(greatest(due, logged + 1), 1, 0, NULL);
-  RETURN due;
 END $$;
 
 CREATE OR REPLACE PROCEDURE penstock.fail_package(load text)
@@ -2701,7 +2701,7 @@ BEGIN
 END
 $$;
 
-COMMENT ON TABLE penstock.migration IS 'f75680e923aced97';
+COMMENT ON TABLE penstock.migration IS '922b3bc277ff5ba3';
 END $functions$;
 
 COMMIT;

@@ -29,7 +29,7 @@ CREATE TABLE penstock.job_step (
   stage      integer NOT NULL,
   object     text NOT NULL,
   statements text[] NOT NULL,
-  scans      text,            -- the table that it reads whole, if that is in the downtime
+  scans      text,            -- the table that it reads whole, to build an index or in the downtime
   lifted     boolean NOT NULL, -- the target had it before, so it returns even if the job is given up
   PRIMARY KEY (job, stage, object)
 );

@@ -5,6 +5,7 @@ CREATE TABLE penstock.unit_of_work (
   load    text NOT NULL,
   package integer NOT NULL,
   state   text NOT NULL DEFAULT 'ready', -- then processed, or failed until it is tried again
+  joined  boolean NOT NULL DEFAULT false, -- its package was made of several
   keys    text[] NOT NULL,
   PRIMARY KEY (request, part)
 );

@@ -127,25 +127,21 @@ COPY (
   SELECT loan_id, member_id, title, returned
   FROM ONLY public.loan
   WHERE (loan_id) IN (
-    SELECT loan_id::bigint
-    FROM (
-      SELECT DISTINCT image.loan_id
-      FROM penstock.public__loan__shadow AS shadow, unnest(shadow.batch) AS image
-      WHERE shadow.xid >= pg_snapshot_xmin(penstock.pointer('jobs/move'))
-        AND NOT pg_visible_in_snapshot(shadow.xid, (SELECT penstock.pointer('jobs/move')))
-    ) AS changed
+    SELECT DISTINCT image.loan_id::bigint
+    FROM penstock.public__loan__shadow AS shadow, unnest(shadow.batch) AS image
+    WHERE shadow.xid >= pg_snapshot_xmin(penstock.pointer('jobs/move'))
+      AND NOT pg_visible_in_snapshot(shadow.xid, (SELECT penstock.pointer('jobs/move')))
+    ORDER BY 1
   )
 ) TO STDOUT (FORMAT binary);
 COPY penstock.move__public__loan__stage FROM STDIN (FORMAT binary);
 \.
 COPY (
-  SELECT loan_id::bigint
-  FROM (
-    SELECT DISTINCT image.loan_id
-    FROM penstock.public__loan__shadow AS shadow, unnest(shadow.batch) AS image
-    WHERE shadow.xid >= pg_snapshot_xmin(penstock.pointer('jobs/move'))
-      AND NOT pg_visible_in_snapshot(shadow.xid, (SELECT penstock.pointer('jobs/move')))
-  ) AS changed
+  SELECT DISTINCT image.loan_id::bigint
+  FROM penstock.public__loan__shadow AS shadow, unnest(shadow.batch) AS image
+  WHERE shadow.xid >= pg_snapshot_xmin(penstock.pointer('jobs/move'))
+    AND NOT pg_visible_in_snapshot(shadow.xid, (SELECT penstock.pointer('jobs/move')))
+  ORDER BY 1
 ) TO STDOUT (FORMAT binary);
 COPY penstock.move__public__loan__keys FROM STDIN (FORMAT binary);
 \.
@@ -157,7 +153,7 @@ ANALYZE penstock.move__public__loan__stage, penstock.move__public__loan__keys;
 -- step: remove. The old versions.
 WITH removed AS (
   DELETE FROM public.loan
-  WHERE (loan_id) IN (SELECT loan_id FROM penstock.move__public__loan__keys)
+  WHERE (loan_id) IN (SELECT DISTINCT loan_id FROM penstock.move__public__loan__keys ORDER BY loan_id)
   RETURNING loan_id
 )
 SELECT count(*) AS removed, count(staged.loan_id) AS replaced
@@ -186,13 +182,11 @@ FROM (
   SELECT loan_id, member_id, title, returned
   FROM ONLY public.loan
   WHERE (loan_id) IN (
-    SELECT loan_id::bigint
-    FROM (
-      SELECT DISTINCT image.loan_id
-      FROM penstock.public__loan__shadow AS shadow, unnest(shadow.batch) AS image
-      WHERE shadow.xid >= pg_snapshot_xmin(penstock.pointer('jobs/move'))
-        AND NOT pg_visible_in_snapshot(shadow.xid, (SELECT penstock.pointer('jobs/move')))
-    ) AS changed
+    SELECT DISTINCT image.loan_id::bigint
+    FROM penstock.public__loan__shadow AS shadow, unnest(shadow.batch) AS image
+    WHERE shadow.xid >= pg_snapshot_xmin(penstock.pointer('jobs/move'))
+      AND NOT pg_visible_in_snapshot(shadow.xid, (SELECT penstock.pointer('jobs/move')))
+    ORDER BY 1
   )
 ) AS moved \gset
 
@@ -202,4 +196,4 @@ SELECT count(*) AS rows, sum(hashint8extended(hash_record_extended(
 FROM (
   SELECT loan_id, member_id, title, returned FROM public.loan
 ) AS own
-WHERE (loan_id) IN (TABLE penstock.move__public__loan__keys) \gset
+WHERE (loan_id) IN (SELECT DISTINCT loan_id FROM penstock.move__public__loan__keys ORDER BY loan_id) \gset

@@ -88,7 +88,7 @@ WHERE NOT EXISTS (SELECT FROM penstock.move__public__member__keys AS penstock_ke
 -- step: remove. The old versions.
 WITH removed AS (
   DELETE FROM public.member
-  WHERE (member_id) IN (SELECT member_id FROM penstock.move__public__member__stage)
+  WHERE (member_id) IN (SELECT DISTINCT member_id FROM penstock.move__public__member__stage ORDER BY member_id)
   RETURNING member_id
 )
 SELECT count(*) AS removed, count(staged.member_id) AS replaced

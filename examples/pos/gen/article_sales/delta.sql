@@ -81,7 +81,7 @@ ANALYZE (SKIP_LOCKED) penstock.article_sales__receipt_line_changes;
 WITH numbered AS MATERIALIZED (
   SELECT *, (SELECT penstock.last_package('article_sales')) + 1 + place / 5 AS package
   FROM (
-    SELECT *, dense_rank() OVER (ORDER BY transaction_1) - 1 AS place
+    SELECT *, dense_rank() OVER in_order - 1 AS place, rank() OVER in_order = row_number() OVER in_order AS leads
     FROM (
       SELECT day,
              store,
@@ -94,11 +94,12 @@ WITH numbered AS MATERIALIZED (
       WHERE NOT voided
     ) AS measured (day, store, article, sum_1, sum_2, sign, transaction_1)
     WHERE penstock.pointer('article_sales') IS NULL
+    WINDOW in_order AS (ORDER BY transaction_1 ROWS UNBOUNDED PRECEDING)
   ) AS placed
 ), recorded AS (
   INSERT INTO penstock.unit_of_work (request, part, load, package, keys)
   SELECT penstock.request_id(), row_number() OVER (ORDER BY package, place / 10000), 'article_sales', package, array_agg(key ORDER BY place)
-  FROM (SELECT DISTINCT ON (place) package, place AS place, transaction_1::text AS key FROM numbered) AS transaction
+  FROM (SELECT package, place AS place, transaction_1::text AS key FROM numbered WHERE leads) AS transaction
   GROUP BY package, place / 10000
 )
 INSERT INTO penstock.article_sales__contributions
@@ -111,7 +112,7 @@ ORDER BY 1, 2, 3, 4;
 WITH numbered AS MATERIALIZED (
   SELECT *, (SELECT penstock.last_package('article_sales')) + 1 + place / 5 AS package
   FROM (
-    SELECT *, dense_rank() OVER (ORDER BY transaction_1) - 1 AS place
+    SELECT *, dense_rank() OVER in_order - 1 AS place, rank() OVER in_order = row_number() OVER in_order AS leads
     FROM (
       SELECT day,
              store,
@@ -142,11 +143,12 @@ WITH numbered AS MATERIALIZED (
       WHERE NOT voided
     ) AS measured (day, store, article, sum_1, sum_2, sign, transaction_1)
     WHERE penstock.pointer('article_sales') IS NOT NULL
+    WINDOW in_order AS (ORDER BY transaction_1 ROWS UNBOUNDED PRECEDING)
   ) AS placed
 ), recorded AS (
   INSERT INTO penstock.unit_of_work (request, part, load, package, keys)
   SELECT penstock.request_id(), row_number() OVER (ORDER BY package, place / 10000), 'article_sales', package, array_agg(key ORDER BY place)
-  FROM (SELECT DISTINCT ON (place) package, place AS place, transaction_1::text AS key FROM numbered) AS transaction
+  FROM (SELECT package, place AS place, transaction_1::text AS key FROM numbered WHERE leads) AS transaction
   GROUP BY package, place / 10000
 )
 INSERT INTO penstock.article_sales__contributions
@@ -174,6 +176,7 @@ DECLARE
   -- Penstock calls this once a package, and commits by itself.
   penstock_alone CONSTANT boolean := penstock.request_id() IS NULL;
   penstock_package integer;
+  penstock_mixed boolean;
   penstock_entries bigint;
   penstock_rows bigint;
 BEGIN
@@ -195,14 +198,18 @@ BEGIN
     SET LOCAL default_statistics_target = 1; -- work tables need only a rough ANALYZE
     LOCK penstock.article_sales__lock IN EXCLUSIVE MODE;
     BEGIN
-      penstock_package := penstock.next_package('article_sales', '9392eba074b210f5');
+      SELECT * INTO penstock_package, penstock_mixed FROM penstock.next_package('article_sales', '9392eba074b210f5');
       EXIT WHEN penstock_package IS NULL;
       WITH taken AS (DELETE FROM penstock.article_sales__contributions WHERE package = penstock_package RETURNING *)
-      INSERT INTO penstock.article_sales__parts
-      SELECT day, store, article, class_2, sum(row_count)::bigint AS row_count, sum(sum_1)::bigint AS sum_1, sum(sum_2)::numeric AS sum_2
-      FROM taken
-      GROUP BY day, store, article, class_2
-      HAVING count(*) > 0;
+      INSERT INTO penstock.article_sales__parts SELECT day, store, article, class_2, row_count, sum_1, sum_2 FROM taken;
+      IF penstock_mixed THEN -- so that no contribution applies without its correction
+        WITH taken AS (DELETE FROM penstock.article_sales__parts RETURNING *)
+        INSERT INTO penstock.article_sales__parts
+        SELECT day, store, article, class_2, sum(row_count)::bigint AS row_count, sum(sum_1)::bigint AS sum_1, sum(sum_2)::numeric AS sum_2
+        FROM taken
+        GROUP BY day, store, article, class_2
+        HAVING count(*) > 0;
+      END IF;
       penstock_entries := count(*) FROM (SELECT DISTINCT day, store, article FROM penstock.article_sales__parts) AS entry;
 
       ANALYZE penstock.article_sales__parts;

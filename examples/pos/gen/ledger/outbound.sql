@@ -50,15 +50,14 @@ SELECT set_config('penstock.first_entry', coalesce(greatest(max(penstock_began),
 FROM penstock.ledger__sent \gset
 
 -- step: first. Every row is an insert.
-DROP INDEX penstock.ledger__sent_key, penstock.ledger__sent_began, penstock.ledger__sent_ended;
+DROP INDEX penstock.ledger__sent_key, penstock.ledger__sent_began;
 INSERT INTO penstock.ledger__sent
-SELECT *, row_number() OVER (ORDER BY day, store, article) FROM (
+SELECT *, row_number() OVER (ORDER BY day, store, article ROWS UNBOUNDED PRECEDING) FROM (
   SELECT * FROM mart.article_sales
 ) AS source;
 CALL penstock.log_inserts(:ROW_COUNT);
 CREATE UNIQUE INDEX ledger__sent_key ON penstock.ledger__sent (day, store, article) NULLS NOT DISTINCT WHERE penstock_ended IS NULL;
 CREATE INDEX ledger__sent_began ON penstock.ledger__sent (penstock_began);
-CREATE INDEX ledger__sent_ended ON penstock.ledger__sent (penstock_ended) WHERE penstock_ended IS NOT NULL;
 ANALYZE penstock.ledger__sent;
 
 -- step: compare. Or else all rows are compared with what was sent.
@@ -271,18 +270,18 @@ SET LOCAL idle_in_transaction_session_timeout = 0;
 SET LOCAL jit = off;
 SET LOCAL random_page_cost = 1.1;
 
--- step: entries. A package. JSON has no character that these options would quote.
-COPY (
-  SELECT concat('{"op":"', CASE WHEN old.penstock_ended IS NULL THEN 'insert' WHEN new.penstock_began IS NULL THEN 'delete' ELSE 'update' END, '"',
-    CASE WHEN old.penstock_ended IS NOT NULL THEN ',"old":' || row_to_json(old_row.*) END,
-    CASE WHEN new.penstock_began IS NOT NULL THEN ',"new":' || row_to_json(new_row.*) END, '}')
-  FROM (SELECT * FROM penstock.ledger__sent WHERE penstock_ended >= penstock.first_unit() AND penstock_ended < penstock.end_unit()) AS old
-  FULL JOIN (SELECT * FROM penstock.ledger__sent WHERE penstock_began >= penstock.first_unit() AND penstock_began < penstock.end_unit()) AS new
-    ON old.penstock_ended = new.penstock_began,
-  LATERAL (SELECT old.day, old.store, old.article, old.quantity, old.revenue, old.lines) AS old_row,
-  LATERAL (SELECT new.day, new.store, new.article, new.quantity, new.revenue, new.lines) AS new_row
-  ORDER BY coalesce(new.penstock_began, old.penstock_ended)
-) TO STDOUT (FORMAT csv, QUOTE E'\x01', DELIMITER E'\x02');
+-- step: entries. A package, a line each.
+SELECT CASE
+  WHEN old.penstock_ended IS NULL THEN concat('{"op":"insert","new":', row_to_json(new_row.*), '}')
+  WHEN new.penstock_began IS NULL THEN concat('{"op":"delete","old":', row_to_json(old_row.*), '}')
+  ELSE concat('{"op":"update","old":', row_to_json(old_row.*), ',"new":', row_to_json(new_row.*), '}')
+END
+FROM (SELECT * FROM penstock.ledger__sent WHERE penstock_ended >= penstock.first_unit() AND penstock_ended < penstock.end_unit()) AS old
+FULL JOIN (SELECT * FROM penstock.ledger__sent WHERE penstock_began >= penstock.first_unit() AND penstock_began < penstock.end_unit()) AS new
+  ON old.penstock_ended = new.penstock_began,
+LATERAL (SELECT old.day, old.store, old.article, old.quantity, old.revenue, old.lines) AS old_row,
+LATERAL (SELECT new.day, new.store, new.article, new.quantity, new.revenue, new.lines) AS new_row
+ORDER BY coalesce(new.penstock_began, old.penstock_ended);
 
 -- step: forget. Requests older than 7 days, and the versions that only they need.
 DELETE FROM penstock.shipment WHERE job = 'ledger' AND delivered = entries AND staged_at < now() - interval '7 days';

@@ -27,7 +27,7 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   newest CONSTANT integer := penstock.last_package(load);
 BEGIN
-  UPDATE penstock.unit_of_work u SET package = newest WHERE u.load = $1 AND state <> 'processed' AND (package = ANY (packages)) IS NOT FALSE;
+  UPDATE penstock.unit_of_work u SET package = newest, joined = true WHERE u.load = $1 AND state <> 'processed' AND (package = ANY (packages)) IS NOT FALSE;
   EXECUTE format('UPDATE %s SET %2$I = $1 WHERE (%2$I = ANY ($2)) IS NOT FALSE', contributions, package_column) USING newest, packages;
 END $$;
 
@@ -36,7 +36,7 @@ CREATE OR REPLACE PROCEDURE penstock.stage_packages(load text, contributions reg
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   failed record;
-  joined integer[];
+  later integer[];
 BEGIN
   -- Even of no rows, a sum without GROUP BY has one.
   IF penstock.last_package(load) = 0 AND penstock.pointer(load) IS NULL THEN
@@ -44,19 +44,18 @@ BEGIN
   END IF;
   -- What was written after a package failed may correct it, so they commit together.
   SELECT request, package INTO failed FROM penstock.unit_of_work u WHERE u.load = $1 AND state = 'failed' ORDER BY package LIMIT 1;
-  joined := ARRAY(SELECT DISTINCT package FROM penstock.unit_of_work u WHERE u.load = $1 AND state <> 'processed' AND request > failed.request);
-  IF joined <> '{}' THEN
-    CALL penstock.join_packages(load, contributions, package_column, joined || failed.package);
+  later := ARRAY(SELECT DISTINCT package FROM penstock.unit_of_work u WHERE u.load = $1 AND state <> 'processed' AND request > failed.request);
+  IF later <> '{}' THEN
+    CALL penstock.join_packages(load, contributions, package_column, later || failed.package);
   END IF;
   CALL penstock.move_pointer();
 END $$;
 
 -- Takes the next package for this transaction, and marks it processed. Returns its
--- number, or NULL. The caller holds the load's lock.
-CREATE OR REPLACE FUNCTION penstock.next_package(load text, definition text) RETURNS integer
+-- number or NULL, and whether it was made of several. The caller holds the load's lock.
+CREATE OR REPLACE FUNCTION penstock.next_package(load text, definition text, OUT due integer, OUT mixed boolean)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  due CONSTANT integer := min(package) FROM penstock.unit_of_work u WHERE u.load = $1 AND state <> 'processed';
   latest bigint;
   logged integer;
 BEGIN
@@ -65,11 +64,11 @@ BEGIN
     latest := max(id) FROM penstock.request r WHERE r.load = $1;
     CALL penstock.join_request(latest);
   END IF;
+  SELECT package, joined INTO due, mixed FROM penstock.unit_of_work u WHERE u.load = $1 AND state <> 'processed' ORDER BY package LIMIT 1;
   UPDATE penstock.unit_of_work u SET state = 'processed' WHERE u.load = $1 AND state <> 'processed' AND package = due;
   -- A request that another overtook may meet a number twice.
   logged := max(number) FROM penstock.package WHERE request = penstock.request_id();
   CALL penstock.begin_package(greatest(due, logged + 1), 1, 0, NULL);
-  RETURN due;
 END $$;
 
 CREATE OR REPLACE PROCEDURE penstock.fail_package(load text)
