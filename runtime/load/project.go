@@ -9,10 +9,12 @@
 package load
 
 import (
+	"bufio"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"runtime"
@@ -21,6 +23,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
+	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/penstock-sql/penstock/runtime/manifest"
@@ -92,6 +95,10 @@ func Configure(config *pgxpool.Config, p *Project, o Options) {
 	// A parallel request holds its lock on a connection of its own.
 	config.MaxConns = int32(2 * p.Workers(o)) //nolint:gosec // Workers are far below 2³⁰.
 	config.ConnConfig.RuntimeParams["client_encoding"] = "UTF8"
+	// pgx would read a stream of rows 8 kB at a time.
+	config.ConnConfig.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend {
+		return pgproto3.NewFrontend(bufio.NewReaderSize(r, 128<<10), w)
+	}
 	config.ConnConfig.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
 		return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: 5 * time.Second}
 	}

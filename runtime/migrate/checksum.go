@@ -17,11 +17,19 @@ func (e *mismatch) Error() string {
 	return fmt.Sprintf("the checksums differ, over %d rows in the source and %d in the target", e.source, e.target)
 }
 
-// sameChecksum runs a step in both databases at once, and compares.
-func sameChecksum(ctx context.Context, t *table, source, target *session.Session, step string) error {
+// sameChecksum runs a step in both databases at once, and compares. The target
+// first does its own work, if it has any.
+func sameChecksum(ctx context.Context, t *table, source, target *session.Session, step string, first func() error) error {
 	var group errgroup.Group
 	group.Go(func() error { return source.Run(ctx, t.script, "source_"+step) })
-	group.Go(func() error { return target.Run(ctx, t.script, "target_"+step) })
+	group.Go(func() error {
+		if first != nil {
+			if err := first(); err != nil {
+				return err
+			}
+		}
+		return target.Run(ctx, t.script, "target_"+step)
+	})
 	if err := group.Wait(); err != nil {
 		return err
 	}
@@ -37,7 +45,7 @@ func (sn *snapshot) compare(ctx context.Context, tables []*table) error {
 	if err := sn.each(ctx, "checksum", len(tables), func(ctx context.Context, l lane, i int) error {
 		t := tables[i]
 		return t.blame(sn.write(ctx, func(s *session.Session) error {
-			err := sameChecksum(ctx, t, l.reader, s, "checksum")
+			err := sameChecksum(ctx, t, l.reader, s, "checksum", nil)
 			if _, differs := errors.AsType[*mismatch](err); differs {
 				differing[i] = fmt.Errorf("%s: %w; the next delta copies it again", t.Name, err)
 				return sn.update(ctx, s, t, "pointer = NULL, staged = NULL, checked_at = NULL")

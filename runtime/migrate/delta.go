@@ -183,13 +183,17 @@ func (sn *snapshot) follow(ctx context.Context, l lane, t *table, since pointer,
 			if p == readOnly {
 				return sn.update(ctx, s, t, "staged = $3", string(reached))
 			}
-			if did, err = sn.apply(ctx, s, t, reached, prune); err != nil {
+			apply := func() (err error) {
+				did, err = sn.apply(ctx, s, t, reached, prune)
 				return err
 			}
 			if p == last && t.Mode == manifest.ByTrigger {
-				if err := sameChecksum(ctx, t, l.reader, s, "moved"); err != nil {
-					return err
-				}
+				err = sameChecksum(ctx, t, l.reader, s, "moved", apply)
+			} else {
+				err = apply()
+			}
+			if err != nil {
+				return err
 			}
 			return s.Run(ctx, t.script, "empty")
 		})

@@ -65,6 +65,7 @@ func (m *Migration) prepare(ctx context.Context) error {
 	previous, err := m.delta(ctx, checking)
 	if err == nil {
 		m.announcef("the checksums agree")
+		err = m.analyze(ctx, func(t *table) bool { return t.Mode != manifest.NoDelta })
 	}
 	for shrinking := true; err == nil && shrinking && previous.Took() > shortDelta; {
 		var delta *Request

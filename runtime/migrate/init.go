@@ -95,9 +95,6 @@ func (m *Migration) initialize(ctx context.Context, before *state, v *survey, re
 	if err := m.buildIndexes(ctx); err != nil {
 		return err
 	}
-	if err := m.analyze(ctx, func(t *table) bool { return t.Mode != manifest.NoDelta }); err != nil {
-		return err
-	}
 	return m.write(ctx, func(s *session.Session) error { return m.setPhase(ctx, s, Following) })
 }
 

@@ -83,6 +83,3 @@ DROP TABLE penstock.purge__kept;
 
 -- step: close. Both methods end here.
 CALL penstock.log_rewrite('purge', 'c36654eaa4258848', 'public.reading');
-
--- step: finish. After the commit, so that nobody waits for it.
-ANALYZE public.reading;

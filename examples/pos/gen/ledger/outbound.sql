@@ -49,15 +49,20 @@ SELECT FROM penstock.open_request('ledger', 'cf5cfe1e7f2c2e9b', 'full') \gset
 SELECT set_config('penstock.first_entry', coalesce(greatest(max(penstock_began), max(penstock_ended)) + 1, 1)::text, true) AS first_entry
 FROM penstock.ledger__sent \gset
 
--- step: first. Every row is an insert.
-DROP INDEX penstock.ledger__sent_key, penstock.ledger__sent_began;
-INSERT INTO penstock.ledger__sent
-SELECT *, row_number() OVER (ORDER BY day, store, article ROWS UNBOUNDED PRECEDING) FROM (
+-- step: first. Every row is an insert, and a new table fills fastest.
+DROP TABLE penstock.ledger__sent;
+CREATE TABLE penstock.ledger__sent AS
+SELECT *, row_number() OVER (ORDER BY day, store, article ROWS UNBOUNDED PRECEDING) AS penstock_began,
+       NULL::bigint AS penstock_ended, NULL::boolean AS penstock_blurred
+FROM (
   SELECT * FROM mart.article_sales
 ) AS source;
 CALL penstock.log_inserts(:ROW_COUNT);
+ALTER TABLE penstock.ledger__sent REPLICA IDENTITY FULL;
+UPDATE penstock.load SET target_table = 'penstock.ledger__sent' WHERE name = 'ledger';
 CREATE UNIQUE INDEX ledger__sent_key ON penstock.ledger__sent (day, store, article) NULLS NOT DISTINCT WHERE penstock_ended IS NULL;
 CREATE INDEX ledger__sent_began ON penstock.ledger__sent (penstock_began);
+CREATE INDEX ledger__sent_ended ON penstock.ledger__sent (penstock_ended) WHERE penstock_ended IS NOT NULL;
 ANALYZE penstock.ledger__sent;
 
 -- step: compare. Or else all rows are compared with what was sent.
