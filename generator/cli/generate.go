@@ -117,14 +117,15 @@ func printLoads(s *cli.Session, loads []generator.Report) {
 
 func printJobs(s *cli.Session, jobs []generator.JobReport) {
 	for _, job := range jobs {
-		if job.Kind == manifest.Migration {
+		switch job.Kind {
+		case manifest.Migration:
 			s.Printf("%s: migration of %s from %s", job.Name, cli.Count(len(job.Tables), "table"), job.From)
 			for _, table := range job.Tables {
 				s.Printf("  %s: delta mode %s, because %s", table.Name, table.Mode, table.Reason)
 			}
-		} else if job.Kind == manifest.Outbound {
+		case manifest.Outbound:
 			s.Printf("%s: outbound from %s, key (%s)", job.Name, strings.Join(job.Source.Sources, ", "), strings.Join(job.Source.Key, ", "))
-		} else {
+		default:
 			s.Printf("%s: %s of %s", job.Name, job.Kind, job.Tables[0].Name)
 		}
 		for _, warning := range job.Warnings {

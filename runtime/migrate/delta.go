@@ -55,9 +55,10 @@ func (m *Migration) delta(ctx context.Context, p pass) (*Request, error) {
 		return nil, err
 	}
 	kind, number := load.Delta, len(current.deltas())+1
-	if p == readOnly {
+	switch p {
+	case readOnly:
 		kind, number = ReadKind, 0
-	} else if p == last {
+	case last:
 		kind = FinalKind
 	}
 	return m.logged(ctx, kind, number, func(request *Request) (err error) {
