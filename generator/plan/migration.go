@@ -27,7 +27,7 @@ type tableChoice struct {
 
 func (b *jobPlanner) planMigration(definition *project.Migration) {
 	b.Kind, b.From, b.To = manifest.Migration, definition.From.Value, definition.To.Value
-	b.Migration = &Migration{Consumer: b.Job.Consumer()}
+	b.Migration = &Migration{Consumer: b.Consumer()}
 	choices := b.matchTables(definition)
 	if b.faults != nil || b.failure != nil {
 		return

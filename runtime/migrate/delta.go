@@ -60,6 +60,7 @@ func (m *Migration) delta(ctx context.Context, p pass) (*Request, error) {
 		kind, number = ReadKind, 0
 	case last:
 		kind = FinalKind
+	case ordinary, checking:
 	}
 	return m.logged(ctx, kind, number, func(request *Request) (err error) {
 		if p != last {
