@@ -29,16 +29,17 @@ type Outbound struct {
 	Indexes               []string
 	PackageSize, KeepDays int64
 	Cells                 []Cell
-	// Multiline is set where a value's JSON may have line breaks.
-	JSON, Multiline bool
 	// Go is nil without a routine.
 	Go *gocode.Load
 }
 
-// Cell is a column of CSV. Plain is set where a spreadsheet takes no value of it for a formula.
+// Cell is a column of a file.
 type Cell struct {
-	Name  string
+	Name string
+	// Plain is set where a spreadsheet takes no value of it for a formula.
 	Plain bool
+	// Simple is set where the runtime makes its JSON from its text.
+	Simple bool
 }
 
 // Comparison is the rows that the source has now, and how to find what was sent of them.
@@ -67,8 +68,8 @@ func Follower(job *project.Job) *project.Load {
 }
 
 var (
-	numbers  = regexp.MustCompile(`^(smallint|integer|bigint|numeric(\(.*\))?|real|double precision|boolean|uuid|date|timestamp.*zone)$`)
-	jsonText = regexp.MustCompile(`^json(\[\])?$`)
+	numbers = regexp.MustCompile(`^(smallint|integer|bigint|numeric(\(.*\))?|real|double precision|boolean|uuid|date|timestamp.*zone)$`)
+	simple  = regexp.MustCompile(`^(smallint|integer|bigint|text|(numeric|character varying)(\(.*\))?)$`)
 )
 
 func (b *jobPlanner) planOutbound(definition *project.Outbound, follower *Load) {
@@ -82,7 +83,7 @@ func (b *jobPlanner) planOutbound(definition *project.Outbound, follower *Load) 
 	columns := namesOf(follower.Table.Columns)
 	o := &Outbound{
 		Load: follower, From: from.String(), Columns: columns, PackageSize: definition.PackageSize, KeepDays: definition.KeepDays,
-		Began: derive.FreeName("penstock_began", columns), Ended: derive.FreeName("penstock_ended", columns), JSON: sink.Format == manifest.JSONLines,
+		Began: derive.FreeName("penstock_began", columns), Ended: derive.FreeName("penstock_ended", columns),
 		Blurred: derive.FreeName("penstock_blurred", columns), Declared: len(definition.Key) > 0,
 	}
 	o.Fresh = Table{Name: follower.Fresh.Name, Published: true, Columns: slices.Concat(follower.Table.Columns,
@@ -92,8 +93,7 @@ func (b *jobPlanner) planOutbound(definition *project.Outbound, follower *Load) 
 	}
 	routine := gocode.Routine{Kind: manifest.Send, Function: sink.Function}
 	for _, column := range follower.Table.Columns {
-		o.Cells = append(o.Cells, Cell{column.Name, numbers.MatchString(column.Type) || numbers.MatchString(column.Base)})
-		o.Multiline = o.Multiline || !column.Builtin || jsonText.MatchString(column.Type)
+		o.Cells = append(o.Cells, Cell{column.Name, numbers.MatchString(column.Type) || numbers.MatchString(column.Base), column.Builtin && simple.MatchString(column.Type)})
 		if sink.Function != "" {
 			described, err := b.session.TypeOf(column.Type)
 			b.passes(definition.From.At, err)

@@ -16,7 +16,7 @@ import (
 func (o *outbound) encode(ctx context.Context, s *session.Session, to io.Writer) error {
 	statements := o.script.Step("entries")
 	if o.job.Sink.Format == manifest.JSONLines {
-		return s.Lines(ctx, statements[0].SQL, to)
+		return writeJSONLines(ctx, s, statements[0].SQL, to)
 	}
 	for _, statement := range statements {
 		if err := s.CopyOut(ctx, statement.SQL, to); err != nil {

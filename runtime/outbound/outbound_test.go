@@ -214,6 +214,16 @@ func TestAResendRepeatsContentAndKeysWhileItIsKept(t *testing.T) {
 	r.sends("stock")
 }
 
+func TestJSONIsPostgreSQLsOwn(t *testing.T) {
+	r := newReceiver(t, `CREATE DOMAIN amount AS numeric; CREATE TYPE pair AS (a int, b json);
+		CREATE TABLE odd (id bigint PRIMARY KEY, "a""<b" text, short varchar(9), padded char(3), n numeric, domained amount, f float8,
+			yes boolean, at timestamp, bytes bytea, list int[], doc jsonb, both_ pair, version smallint);
+		INSERT INTO odd VALUES (-1, E'"\\\n\r\t\b\f\x01<&>é😀', '', 'a', 'NaN', 'NaN', '-Infinity', true, 'infinity', '\x00', '{1,NULL}', '"a"', (1, E'[\n]'), 1),
+			(2, '', '12', '', '-Infinity', 1.50, 1e100, false, '0044-03-15 BC', '', '{}', 'null', (NULL, NULL), -1),
+			(3, 'null', NULL, NULL, -0.10, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL)`, "from: odd\nsend: {files: out}")
+	r.expect(r.sends("odd"), "full +3 ~0 -0 [3]")
+}
+
 func TestCSVKeepsTextAsText(t *testing.T) {
 	r := newReceiver(t, `CREATE TABLE odd (id int PRIMARY KEY, "=name" text);
 		INSERT INTO odd VALUES (-1, '=1+1'), (2, ' @cmd'), (3, '''a'), (4, E'a,"b"\n=c'), (5, '-2'), (6, E'\t1')`, "from: odd\nsend: {files: out, format: csv}")

@@ -17,21 +17,6 @@ func (s *Session) CopyOut(ctx context.Context, sql string, to io.Writer) error {
 	return buffered.Flush()
 }
 
-// Lines writes a query's one column, a line a row, with nothing escaped.
-func (s *Session) Lines(ctx context.Context, sql string, to io.Writer) error {
-	buffered := bufio.NewWriterSize(to, 256<<10)
-	rows := s.Conn.Conn().PgConn().ExecParams(ctx, sql, nil, nil, nil, nil)
-	for rows.NextRow() {
-		// Flush reports the first error.
-		_, _ = buffered.Write(rows.Values()[0])
-		_ = buffered.WriteByte('\n')
-	}
-	if _, err := rows.Close(); err != nil {
-		return err
-	}
-	return buffered.Flush()
-}
-
 // CopyIn runs a COPY FROM STDIN.
 func (s *Session) CopyIn(ctx context.Context, sql string, from io.Reader) (rows int64, err error) {
 	tag, err := s.Conn.Conn().PgConn().CopyFrom(ctx, from, sql)

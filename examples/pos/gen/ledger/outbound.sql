@@ -275,18 +275,22 @@ SET LOCAL idle_in_transaction_session_timeout = 0;
 SET LOCAL jit = off;
 SET LOCAL random_page_cost = 1.1;
 
--- step: entries. A package, a line each.
-SELECT CASE
-  WHEN old.penstock_ended IS NULL THEN concat('{"op":"insert","new":', row_to_json(new_row.*), '}')
-  WHEN new.penstock_began IS NULL THEN concat('{"op":"delete","old":', row_to_json(old_row.*), '}')
-  ELSE concat('{"op":"update","old":', row_to_json(old_row.*), ',"new":', row_to_json(new_row.*), '}')
-END
-FROM (SELECT * FROM penstock.ledger__sent WHERE penstock_ended >= penstock.first_unit() AND penstock_ended < penstock.end_unit()) AS old
-FULL JOIN (SELECT * FROM penstock.ledger__sent WHERE penstock_began >= penstock.first_unit() AND penstock_began < penstock.end_unit()) AS new
-  ON old.penstock_ended = new.penstock_began,
-LATERAL (SELECT old.day, old.store, old.article, old.quantity, old.revenue, old.lines) AS old_row,
-LATERAL (SELECT new.day, new.store, new.article, new.quantity, new.revenue, new.lines) AS new_row
-ORDER BY coalesce(new.penstock_began, old.penstock_ended);
+-- step: entries. The versions of a package. Penstock writes a line of JSON for each entry.
+SELECT penstock_began, penstock_ended,
+       to_json(day) AS day,
+       store,
+       article,
+       quantity,
+       revenue,
+       lines
+FROM (
+  (SELECT penstock_ended AS penstock_began, true AS penstock_ended, day, store, article, quantity, revenue, lines FROM penstock.ledger__sent
+   WHERE penstock_ended >= penstock.first_unit() AND penstock_ended < penstock.end_unit() ORDER BY 1)
+  UNION ALL
+  (SELECT penstock_began, false, day, store, article, quantity, revenue, lines FROM penstock.ledger__sent
+   WHERE penstock_began >= penstock.first_unit() AND penstock_began < penstock.end_unit() ORDER BY 1)
+) AS version
+ORDER BY 1;
 
 -- step: forget. Requests older than 7 days, and the versions that only they need.
 DELETE FROM penstock.shipment WHERE job = 'ledger' AND delivered = entries AND staged_at < now() - interval '7 days';
