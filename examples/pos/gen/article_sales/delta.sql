@@ -77,7 +77,9 @@ ANALYZE (SKIP_LOCKED) penstock.article_sales__receipt_line_changes;
 
 -- step: units. What those changes can affect.
 
--- step: contributions. Of every row the first time,
+-- step: contributions.
+SET LOCAL enable_hashagg = off; -- they are sorted anyway, and few share a group
+-- Of every row the first time,
 WITH numbered AS MATERIALIZED (
   SELECT *, (SELECT penstock.last_package('article_sales')) + 1 + place / 5 AS package
   FROM (
@@ -107,7 +109,7 @@ SELECT package, day, store, article, coalesce(scale(sum_2)::real, sum_2::real), 
 FROM numbered
 GROUP BY 1, 2, 3, 4, 5
 HAVING sum(sign) <> 0 OR sum(sum_1::bigint * sign)::bigint <> 0 OR sum(sum_2::numeric * sign)::numeric <> 0
-ORDER BY 1, 2, 3, 4;
+ORDER BY 1, 2, 3, 4, 5;
 -- and of the changes after that.
 WITH numbered AS MATERIALIZED (
   SELECT *, (SELECT penstock.last_package('article_sales')) + 1 + place / 5 AS package
@@ -156,7 +158,7 @@ SELECT package, day, store, article, coalesce(scale(sum_2)::real, sum_2::real), 
 FROM numbered
 GROUP BY 1, 2, 3, 4, 5
 HAVING sum(sign) <> 0 OR sum(sum_1::bigint * sign)::bigint <> 0 OR sum(sum_2::numeric * sign)::numeric <> 0
-ORDER BY 1, 2, 3, 4;
+ORDER BY 1, 2, 3, 4, 5;
 
 -- step: stage. The pointer commits with the contributions.
 ANALYZE (SKIP_LOCKED) penstock.article_sales__contributions;
