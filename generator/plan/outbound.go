@@ -23,6 +23,8 @@ type Outbound struct {
 	Began, Ended string
 	// Blurred marks a version that a new column type has changed, so that it is sent again.
 	Blurred string
+	// Entry and Old are what a package's query calls a version's entry, and whether that ends it.
+	Entry, Old string
 	// Declared is set where nothing but the job's word makes the key unique.
 	Declared bool
 	// Indexes names those on the key, on Began and on Ended.
@@ -84,6 +86,7 @@ func (b *jobPlanner) planOutbound(definition *project.Outbound, follower *Load) 
 	o := &Outbound{
 		Load: follower, From: from.String(), Columns: columns, PackageSize: definition.PackageSize, KeepDays: definition.KeepDays,
 		Began: derive.FreeName("penstock_began", columns), Ended: derive.FreeName("penstock_ended", columns),
+		Entry: derive.FreeName("entry", columns), Old: derive.FreeName("is_old", columns),
 		Blurred: derive.FreeName("penstock_blurred", columns), Declared: len(definition.Key) > 0,
 	}
 	o.Fresh = Table{Name: follower.Fresh.Name, Published: true, Columns: slices.Concat(follower.Table.Columns,
@@ -93,7 +96,11 @@ func (b *jobPlanner) planOutbound(definition *project.Outbound, follower *Load) 
 	}
 	routine := gocode.Routine{Kind: manifest.Send, Function: sink.Function}
 	for _, column := range follower.Table.Columns {
-		o.Cells = append(o.Cells, Cell{column.Name, numbers.MatchString(column.Type) || numbers.MatchString(column.Base), column.Builtin && simple.MatchString(column.Type)})
+		o.Cells = append(o.Cells, Cell{
+			Name:   column.Name,
+			Plain:  numbers.MatchString(column.Type) || numbers.MatchString(column.Base),
+			Simple: column.Builtin && simple.MatchString(column.Type),
+		})
 		if sink.Function != "" {
 			described, err := b.session.TypeOf(column.Type)
 			b.passes(definition.From.At, err)

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/penstock-sql/penstock/runtime/routine"
+	"github.com/penstock-sql/penstock/runtime/session"
 )
 
 // limit ends a chunk once it has so many groups, rows or bytes. A row that is in
@@ -112,7 +113,7 @@ func (c *cutter) add(values [][]byte) (size int) {
 // read passes a SELECT's rows to use, a chunk at a time. The connection is free
 // while use runs, so that it can write there.
 func (s *link) read(ctx context.Context, selection string, l limit, ranked bool, use func(*chunk) error) error {
-	fields, err := s.OpenCursor(ctx, "package", selection)
+	fields, err := s.OpenCursor(ctx, "package", selection, session.Binary)
 	if err != nil {
 		return err
 	}

@@ -17,17 +17,13 @@ import (
 // writeJSONLines writes a line an entry. The query gives versions in the order of
 // their entries: the entry's number, whether the version is its old one, and the columns.
 func writeJSONLines(ctx context.Context, s *session.Session, sql string, to io.Writer) error {
-	rows := s.Conn.Conn().PgConn().ExecParams(ctx, sql, nil, nil, nil, nil)
-	lines := bufio.NewWriterSize(to, 256<<10)
-	var (
-		current entry
-		objects *objectEncoder
-	)
-	for rows.NextRow() {
-		if objects == nil {
-			objects = newObjectEncoder(rows.FieldDescriptions()[2:])
-		}
-		values := rows.Values()
+	fields, err := s.OpenCursor(ctx, "package", sql, session.Text)
+	if err != nil {
+		return err
+	}
+	objects, lines := newObjectEncoder(fields[2:]), bufio.NewWriterSize(to, 256<<10)
+	var current entry
+	err = s.Fetch(ctx, "package", 0, func(values [][]byte) {
 		if !bytes.Equal(values[0], current.number) {
 			current.flush(lines)
 			current.number = append(current.number[:0], values[0]...)
@@ -37,9 +33,8 @@ func writeJSONLines(ctx context.Context, s *session.Session, sql string, to io.W
 			version = &current.old
 		}
 		*version = append(*version, objects.encode(values[2:])...)
-	}
+	})
 	current.flush(lines)
-	_, err := rows.Close()
 	return errors.Join(err, lines.Flush())
 }
 
@@ -62,8 +57,8 @@ func (e *entry) flush(to *bufio.Writer) {
 	e.old, e.new = e.old[:0], e.new[:0]
 }
 
-// objectEncoder gives the JSON that row_to_json would, which costs the server twice
-// as much as sending the row. Columns are integers, numerics, text, or JSON already.
+// objectEncoder gives the same JSON value as row_to_json, which nearly doubles the
+// server's cost of a row. Columns are integers, numerics, text, or JSON already.
 type objectEncoder struct {
 	keys   [][]byte
 	types  []uint32

@@ -214,10 +214,20 @@ func TestAResendRepeatsContentAndKeysWhileItIsKept(t *testing.T) {
 	r.sends("stock")
 }
 
+func TestKeepDaysSetsHowLongARequestIsKept(t *testing.T) {
+	r := newReceiver(t, stock, toFiles+"\nkeep_days: 30")
+	r.sends("stock")
+	for _, age := range []struct{ days, kept string }{{"29", "1"}, {"31", "0"}} {
+		r.DB.Exec(t, "UPDATE penstock.shipment SET staged_at = now() - interval '"+age.days+" days'")
+		r.sends("stock")
+		r.DB.AssertValue(t, "SELECT count(*) FROM penstock.shipment", age.kept)
+	}
+}
+
 func TestJSONIsPostgreSQLsOwn(t *testing.T) {
 	r := newReceiver(t, `CREATE DOMAIN amount AS numeric; CREATE TYPE pair AS (a int, b json);
 		CREATE TABLE odd (id bigint PRIMARY KEY, "a""<b" text, short varchar(9), padded char(3), n numeric, domained amount, f float8,
-			yes boolean, at timestamp, bytes bytea, list int[], doc jsonb, both_ pair, version smallint);
+			yes boolean, at timestamp, bytes bytea, list int[], doc jsonb, is_old pair, entry smallint);
 		INSERT INTO odd VALUES (-1, E'"\\\n\r\t\b\f\x01<&>é😀', '', 'a', 'NaN', 'NaN', '-Infinity', true, 'infinity', '\x00', '{1,NULL}', '"a"', (1, E'[\n]'), 1),
 			(2, '', '12', '', '-Infinity', 1.50, 1e100, false, '0044-03-15 BC', '', '{}', 'null', (NULL, NULL), -1),
 			(3, 'null', NULL, NULL, -0.10, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL)`, "from: odd\nsend: {files: out}")

@@ -31,7 +31,7 @@ type pendingCall struct {
 
 func (r routineSink) ready(ctx context.Context, s *session.Session, p parcel) (readied, error) {
 	call := &pendingCall{r, routine.Batch{Load: r.job.Name, Number: p.number, Key: p.idempotencyKey(), Columns: r.job.Sink.Columns}}
-	if _, err := s.OpenCursor(ctx, "package", r.script.Step("entries")[0].SQL); err != nil {
+	if _, err := s.OpenCursor(ctx, "package", r.script.Step("entries")[0].SQL, session.Binary); err != nil {
 		return nil, err
 	}
 	var memory codec.Memory

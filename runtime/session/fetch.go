@@ -8,9 +8,18 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 )
 
-// OpenCursor starts a SELECT whose rows come in binary. Unlike one from DECLARE, this
-// cursor gives up its rows without the server copying them first.
-func (s *Session) OpenCursor(ctx context.Context, cursor, selection string) ([]pgconn.FieldDescription, error) {
+// Format is how a cursor's values come.
+type Format int16
+
+// The formats.
+const (
+	Text   Format = pgproto3.TextFormat
+	Binary Format = pgproto3.BinaryFormat
+)
+
+// OpenCursor starts a SELECT. Unlike one from DECLARE, this cursor gives up its
+// rows without the server copying them first.
+func (s *Session) OpenCursor(ctx context.Context, cursor, selection string, format Format) ([]pgconn.FieldDescription, error) {
 	// A query that pauses gets no parallel workers, so it must not plan for them.
 	if err := s.Exec(ctx, "SET LOCAL max_parallel_workers_per_gather = 0"); err != nil {
 		return nil, err
@@ -19,7 +28,7 @@ func (s *Session) OpenCursor(ctx context.Context, cursor, selection string) ([]p
 	if err != nil {
 		return nil, err
 	}
-	if err := s.exchange(ctx, &pgproto3.Bind{DestinationPortal: cursor, ResultFormatCodes: []int16{pgproto3.BinaryFormat}}, nil); err != nil {
+	if err := s.exchange(ctx, &pgproto3.Bind{DestinationPortal: cursor, ResultFormatCodes: []int16{int16(format)}}, nil); err != nil {
 		return nil, err
 	}
 	return described.Fields, s.Exec(ctx, "SET LOCAL max_parallel_workers_per_gather TO DEFAULT")

@@ -276,7 +276,7 @@ SET LOCAL jit = off;
 SET LOCAL random_page_cost = 1.1;
 
 -- step: entries. The versions of a package. Penstock writes a line of JSON for each entry.
-SELECT penstock_began, penstock_ended,
+SELECT entry, is_old,
        to_json(day) AS day,
        store,
        article,
@@ -284,7 +284,7 @@ SELECT penstock_began, penstock_ended,
        revenue,
        lines
 FROM (
-  (SELECT penstock_ended AS penstock_began, true AS penstock_ended, day, store, article, quantity, revenue, lines FROM penstock.ledger__sent
+  (SELECT penstock_ended AS entry, true AS is_old, day, store, article, quantity, revenue, lines FROM penstock.ledger__sent
    WHERE penstock_ended >= penstock.first_unit() AND penstock_ended < penstock.end_unit() ORDER BY 1)
   UNION ALL
   (SELECT penstock_began, false, day, store, article, quantity, revenue, lines FROM penstock.ledger__sent
