@@ -30,7 +30,7 @@ type queue struct {
 func (j *job) cut(units, rows int64, inParallel bool) *queue {
 	workers, wanted := int64(1), j.load.PackageSize
 	if inParallel {
-		workers = int64(cap(j.slots))
+		workers = int64(j.workersFor(j.load))
 	}
 	count := max(1, min(rows/leastRows, workers*rangesPerWorker))
 	if j.mode.placement == parallel {

@@ -103,9 +103,9 @@ func (j *job) share(ctx context.Context, first lane, q *queue) error {
 	if err := first.reader.Exec(ctx, "SELECT pg_export_snapshot() AS snapshot"); err != nil {
 		return err
 	}
-	snapshot, workers := first.reader.Variables["snapshot"], min(cap(j.slots), int(q.count))
+	snapshot, workers := first.reader.Variables["snapshot"], min(j.workersFor(j.load), int(q.count))
 	if q.count == 1 && j.mode.engine != Script && q.limit != noLimit {
-		q.handoff, workers = make(chan func(lane) error), cap(j.slots)
+		q.handoff, workers = make(chan func(lane) error), j.workersFor(j.load)
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	recruiting, stopRecruiting := context.WithCancel(ctx)

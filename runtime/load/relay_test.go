@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
+	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -189,4 +192,18 @@ func TestAValueThatItsColumnRefusesNamesItsRow(t *testing.T) {
 		group[0]["code"] = group[0]["note"]
 		return nil
 	})}}, "key (id)=(1000), column code: value too long")
+}
+
+func TestARoutineGetsASpareWorkerUnlessTheyAreSet(t *testing.T) {
+	p := generated(t, shopSetup, withSettings(routineFiles, "package_size: 10"))
+	p.Run(t, load.Options{Routines: steps})
+	for set, wanted := range map[int]int{0: max(2, min(4, runtime.NumCPU())) + 1, 2: 2} {
+		release := hold(t, p.DB, "LOCK penstock.package IN SHARE MODE")
+		wait := start(t, p, load.Options{Mode: "mix_par", Loads: []string{"scored"}, Full: true, Workers: set, Routines: steps})
+		p.DB.WaitFor(t, fmt.Sprintf("SELECT count(*) = %d %s AND wait_event_type = 'Lock' AND clock_timestamp() > query_start + '1.2 s'", wanted, activity))
+		release()
+		check(t, wait())
+		p.DB.AssertEqual(t, "mart.scored", oracles["scored"])
+		p.DB.AssertValue(t, "SELECT count(DISTINCT worker) FROM penstock.package WHERE request = (SELECT max(id) FROM penstock.request)", strconv.Itoa(wanted))
+	}
 }

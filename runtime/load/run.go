@@ -35,22 +35,34 @@ type deployed struct {
 }
 
 func newRunner(ctx context.Context, pool *pgxpool.Pool, p *Project, o Options) (r *runner, err error) {
-	r = &runner{pool: pool, project: p, options: o, slots: make(chan struct{}, max(p.Workers(o), 1)), early: map[string]error{}}
+	r = &runner{pool: pool, project: p, options: o, early: map[string]error{}}
 	if r.loads, err = p.Select(o.Loads); err != nil {
 		return nil, err
 	}
 	if r.mode, err = chooseMode(o, r.loads); err != nil {
 		return nil, err
 	}
+	workers := 1
 	for _, load := range r.loads {
 		if err := o.provide(load); err != nil {
 			return nil, err
 		}
+		workers = max(workers, r.workersFor(load))
 	}
+	r.slots = make(chan struct{}, workers)
 	var version string
 	version, r.deployed, err = survey(ctx, pool)
 	r.installed = version == p.Manifest.Functions
 	return r, err
+}
+
+// workersFor is how many of a load's packages may run at once. A worker waits
+// for Go and the server in turns, so by default a routine gets one more to fill the gaps.
+func (r *runner) workersFor(load *manifest.Load) int {
+	if load.Routines != nil && r.options.Workers == 0 && r.project.Manifest.Workers == 0 {
+		return defaultWorkers + 1
+	}
+	return r.project.Workers(r.options)
 }
 
 // provide checks that the options have all that a load needs.
