@@ -85,8 +85,10 @@ func (p *Project) Script(path string) (*script.Script, error) {
 }
 
 // Workers returns how many packages may run at once.
-func (p *Project) Workers(o Options) int {
-	return cmp.Or(o.Workers, p.Manifest.Workers, defaultWorkers)
+func (p *Project) Workers(o Options) int { return p.workersOr(o, defaultWorkers) }
+
+func (p *Project) workersOr(o Options, unset int) int {
+	return cmp.Or(o.Workers, p.Manifest.Workers, unset)
 }
 
 // Configure fits a pool to a run: enough connections, the server's notices, and

@@ -59,8 +59,8 @@ func newRunner(ctx context.Context, pool *pgxpool.Pool, p *Project, o Options) (
 // workersFor is how many of a load's packages may run at once. A worker waits
 // for Go and the server in turns, so by default a routine gets one more to fill the gaps.
 func (r *runner) workersFor(load *manifest.Load) int {
-	if load.Routines != nil && r.options.Workers == 0 && r.project.Manifest.Workers == 0 {
-		return defaultWorkers + 1
+	if load.Routines != nil {
+		return r.project.workersOr(r.options, defaultWorkers+1)
 	}
 	return r.project.Workers(r.options)
 }
