@@ -157,7 +157,7 @@ func rewriteMost(_ context.Context, b *bench) (play, error) {
 		}
 		p, err := db.projectOf(ctx, map[string]string{"jobs/purge.yaml": "kind: rewrite\ntable: src.sale\ndelete_where: " + condition})
 		if err == nil {
-			err = db.runScript(ctx, "CREATE UNLOGGED TABLE kept AS SELECT * FROM src.sale WHERE NOT "+condition)
+			err = db.runScript(ctx, "CREATE UNLOGGED TABLE kept WITH (autovacuum_enabled = off) AS SELECT * FROM src.sale WHERE NOT "+condition)
 		}
 		if err != nil {
 			return timing{}, err

@@ -11,9 +11,10 @@ import (
 )
 
 type rewriteCommand struct {
-	Job   string `arg:"" help:"The name of a file under jobs/."`
-	Again bool   `help:"Repeat a conversion that has been made."`
-	Flags dryRun `embed:""`
+	Job     string  `arg:"" help:"The name of a file under jobs/."`
+	Again   bool    `help:"Repeat a conversion that has been made."`
+	Workers workers `embed:""`
+	Flags   dryRun  `embed:""`
 }
 
 func (rewriteCommand) Help() string {
@@ -31,11 +32,15 @@ func (c *rewriteCommand) Run(ctx context.Context, s *Session) error {
 		return err
 	}
 	progress := s.newProgress()
-	pool, err := s.open(ctx, project, load.Options{Observe: progress.observe})
+	shared := load.Options{Observe: progress.observe}
+	if err := c.Workers.apply(&shared); err != nil {
+		return err
+	}
+	pool, err := s.open(ctx, project, shared)
 	if err != nil {
 		return err
 	}
-	options := rewrite.Options{Again: c.Again, Observe: progress.observe}
+	options := rewrite.Options{Again: c.Again, Workers: project.Workers(shared), Observe: progress.observe}
 	var preview *job.Preview
 	var request load.Request
 	if c.Flags.DryRun {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -27,7 +28,9 @@ const Kind load.Kind = "rewrite"
 // Options choose what Run does.
 type Options struct {
 	// Again allows a conversion that has been made before.
-	Again   bool
+	Again bool
+	// Workers is how many connections may read the kept rows.
+	Workers int
 	Observe func(load.Progress)
 }
 
@@ -44,10 +47,13 @@ type rewrite struct {
 	job    *manifest.Job
 	script *script.Script
 	table  string
+	pool   *pgxpool.Pool
+	// held has the kept rows, once drop-insert has read them into files.
+	held []*os.File
 }
 
 func open(ctx context.Context, pool *pgxpool.Pool, p *load.Project, name string, o Options) (r *rewrite, err error) {
-	r = &rewrite{Options: o}
+	r = &rewrite{Options: o, pool: pool}
 	if r.job, err = job.Find(p, name, manifest.Rewrite); err != nil {
 		return nil, err
 	}
@@ -94,6 +100,10 @@ func (r *rewrite) run(ctx context.Context, p *load.Project, request *load.Reques
 		return err
 	}
 	request.Mode, request.Reason = string(chosen.method), chosen.reason
+	defer r.release()
+	if err := r.holdAhead(ctx, chosen); err != nil {
+		return err
+	}
 	if err := r.change(ctx, chosen, request); err != nil {
 		return err
 	}

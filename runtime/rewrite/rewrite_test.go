@@ -226,6 +226,38 @@ func TestWritesWaitAndNoReaderSeesAnEmptyTable(t *testing.T) {
 	})
 }
 
+func TestSeveralReadersKeepTheOrderAndGiveWayToTraffic(t *testing.T) {
+	t.Parallel()
+	for name, inUse := range map[string]bool{"quiet": false, "in use": true} {
+		t.Run(name, func(t *testing.T) {
+			p := generated(t, "CREATE TABLE entry AS SELECT id, repeat('x', 900) AS note FROM generate_series(1, 12000) id", "table: entry\ndelete_where: id % 4 <> 0")
+			app, written, reads, want := p.DB.Connect(t), make(chan error, 1), 0, "(3000,0)"
+			request, err := try(t, p, rewrite.Options{Workers: 2, Observe: func(progress load.Progress) {
+				if progress.Step != "hold" {
+					return
+				}
+				if reads++; reads > 1 || !inUse {
+					return
+				}
+				// A transaction that has read the table comes to wait for the rewrite, which needs it gone.
+				_, err := app.Exec(t.Context(), "BEGIN; SELECT FROM entry LIMIT 1")
+				go func() {
+					_, unwritten := app.Exec(t.Context(), "INSERT INTO entry VALUES (12004, 'late'); COMMIT")
+					written <- errors.Join(err, unwritten)
+				}()
+				p.DB.WaitFor(t, "EXISTS (SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock')")
+			}})
+			if inUse {
+				err, want = errors.Join(err, <-written), "(3001,0)"
+			}
+			if err != nil || request.Deleted != 9000 || inUse != (reads == 2) {
+				t.Fatalf("%d reads deleted %d rows: %v", reads, request.Deleted, err)
+			}
+			p.DB.AssertValue(t, "SELECT (count(*), count(*) FILTER (WHERE id <> 4 * place)) FROM (SELECT id, row_number() OVER (ORDER BY ctid) AS place FROM entry) e", want)
+		})
+	}
+}
+
 func TestLoadsAreExactAtTheirNextRun(t *testing.T) {
 	byEachMethod(t, func(t *testing.T, method string) {
 		p := generated(t, ledger, "table: entry\ndelete_where: id > 100"+method)

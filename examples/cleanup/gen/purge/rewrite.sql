@@ -42,11 +42,15 @@ WHERE (tenant = 1);
 -- step: tally. For drop-insert, in which readers and writers wait.
 SELECT count(*) AS total FROM public.reading \gset
 
--- step: hold. Up to 1 GB of kept rows wait in a file, until step refill.
+-- step: measure.
+SELECT pages FROM penstock.table_size('public.reading') \gset
+
+-- step: hold. Up to 1 GB of kept rows wait in files, until step refill.
 COPY (
   SELECT tenant, meter, taken_on, kwh
   FROM public.reading
-  WHERE (tenant = 1) IS NOT TRUE
+  WHERE ctid >= penstock.first_tid() AND ctid < penstock.end_tid()
+    AND (tenant = 1) IS NOT TRUE
 ) TO STDOUT (FORMAT binary);
 
 -- step: keep. More wait in a work table, until step insert.
@@ -58,7 +62,7 @@ WHERE (tenant = 1) IS NOT TRUE;
 -- step: drop. This drops the table's storage, and keeps all else of it.
 TRUNCATE public.reading;
 
--- step: refill. From the file.
+-- step: refill. From each file.
 COPY public.reading (tenant, meter, taken_on, kwh) FROM STDIN (FORMAT binary, FREEZE);
 \.
 
