@@ -40,6 +40,8 @@ type Report struct {
 	manifest.Load
 	Advice   []string `json:"advice"`
 	Warnings []string `json:"warnings"`
+	// ArchivedBy names the jobs that archive its sources.
+	ArchivedBy []string `json:"archived_by,omitempty"`
 }
 
 // JobReport is what generate says of a job.
@@ -71,7 +73,7 @@ func Generate(ctx context.Context, dir string, connect Connect) (_ *Result, err 
 
 	result := &Result{Loads: []Report{}, Jobs: []JobReport{}}
 	for _, load := range c.ordered {
-		result.Loads = append(result.Loads, Report{load.Load, load.Advice, load.Warnings})
+		result.Loads = append(result.Loads, Report{load.Load, load.Advice, load.Warnings, load.ArchivedBy})
 		if load.Go != nil {
 			result.GoLoads = append(result.GoLoads, *load.Go)
 		}
@@ -91,9 +93,9 @@ type compiler struct {
 	databases  *databases
 	statements map[string]*query.Statement
 	// plans holds nil for a load that has a fault, or reads one that has.
-	plans   map[string]*plan.Load
-	ordered []*plan.Load
-	jobs    []*plan.Job
+	plans          map[string]*plan.Load
+	ordered        []*plan.Load
+	jobs, archives []*plan.Job
 	// path holds the loads being planned, each waiting for the next.
 	path   []string
 	faults diag.List
@@ -110,18 +112,18 @@ func (c *compiler) parse() {
 	}
 }
 
+// planAll begins with the archive jobs, on which loads depend.
 func (c *compiler) planAll(ctx context.Context) error {
+	if err := c.planJobs(ctx, true); err != nil {
+		return err
+	}
+	c.settleArchives()
 	for _, load := range c.project.Loads {
 		if _, err := c.plan(ctx, load); err != nil {
 			return err
 		}
 	}
-	for _, job := range c.project.Jobs {
-		if err := c.planJob(ctx, job); err != nil {
-			return err
-		}
-	}
-	return nil
+	return c.planJobs(ctx, false)
 }
 
 func (c *compiler) inSession(ctx context.Context, connection string, work func(*catalog.Session) error) error {
@@ -159,7 +161,7 @@ func (c *compiler) plan(ctx context.Context, load *project.Load) (planned *plan.
 	}
 	err = c.inSession(ctx, load.Source.Value, func(session *catalog.Session) (err error) {
 		if err = c.declare(session, named); err == nil {
-			planned, err = plan.Plan(c.project, load, c.statements[load.Name], session)
+			planned, err = plan.Plan(c.project, load, c.statements[load.Name], c.archives, session)
 		}
 		return err
 	})

@@ -14,6 +14,32 @@ import (
 	"github.com/penstock-sql/penstock/runtime/manifest"
 )
 
+func (c *compiler) planJobs(ctx context.Context, archives bool) error {
+	for _, job := range c.project.Jobs {
+		if (job.Archive != nil) != archives {
+			continue
+		}
+		if err := c.planJob(ctx, job); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// settleArchives takes the jobs so far, and refuses two that share rows.
+func (c *compiler) settleArchives() {
+	for _, job := range c.jobs {
+		if job == nil || job.Archive == nil {
+			continue
+		}
+		if at := slices.IndexFunc(c.archives, func(other *plan.Job) bool { return other.Archive.Takes(job.Tables[0].Name) }); at >= 0 {
+			c.faults = append(c.faults, diag.Start(job.Path).Errorf("job %s also archives rows of %s", c.archives[at].Name, job.Tables[0].Name).
+				WithHint("a table has one archive; join the conditions with OR"))
+		}
+		c.archives = append(c.archives, job)
+	}
+}
+
 func (c *compiler) planJob(ctx context.Context, job *project.Job) (err error) {
 	var follower *plan.Load
 	connection := ""

@@ -11,9 +11,10 @@ import (
 )
 
 type commands struct {
-	Init     initCommand     `cmd:"" help:"Start a project."`
-	Pull     pullCommand     `cmd:"" help:"Write schema.sql from a live database, and the same for each connection."`
-	Generate generateCommand `cmd:"" help:"Compile loads/ and jobs/ into gen/."`
+	Init        initCommand        `cmd:"" help:"Start a project."`
+	Pull        pullCommand        `cmd:"" help:"Write schema.sql from a live database, and the same for each connection."`
+	Generate    generateCommand    `cmd:"" help:"Compile loads/ and jobs/ into gen/."`
+	ExtractFrom extractFromCommand `cmd:"" help:"Set extract_from in many loads at once."`
 }
 
 // Main runs the whole penstock command, and returns its exit status.

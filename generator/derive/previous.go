@@ -21,6 +21,14 @@ func (c *Changes) images(s state) string {
 	return c.rows(query.Ident(c.Sign) + " > 0")
 }
 
+// named prints a table as a FROM item.
+func named(table *query.Table) string {
+	if table.Parts == nil {
+		return table.Source()
+	}
+	return table.Source() + " AS " + query.Ident(table.Name.Table)
+}
+
 // previousRows prints a table as of the pointer: its rows now, less the new
 // images, plus the old. The form lets the planner use the table's indexes.
 func (d *Deriver) previousRows(table *query.Table) string {
@@ -31,12 +39,12 @@ func (d *Deriver) previousRows(table *query.Table) string {
 	names, sign := columnNames(changes.Columns), query.Ident(changes.Sign)
 	idents := each(names, query.Ident)
 	versions := []string{
-		selectFrom(commas(append(slices.Clip(idents), "0::smallint")), table.Name.String()),
+		selectFrom(commas(append(slices.Clip(idents), "0::smallint")), named(table)),
 		selectFrom(commas(append(changes.values(), sign)), changes.Name.String()),
 	}
 	if changes.Copies {
 		alike := unionAll(each(d.nearNewImages(changes), func(pass []string) string {
-			return selectFrom(commas(idents), table.Name.String()+" AS found", append(pass, d.isNewImage(changes, "found"))...)
+			return selectFrom(commas(idents), table.Source()+" AS found", append(pass, d.isNewImage(changes, "found"))...)
 		}))
 		purpose := "The rows of " + table.Name.String() + " that were there before rows just like them came."
 		older := d.stash(table.Name.Table+"_twins", purpose, names, d.withoutNewImages(changes, alike))

@@ -154,14 +154,21 @@ func (d *Deriver) unchangedRows(driver *query.Item, found []reached) []string {
 	list := func(query.Edits) string {
 		return commas(qualify(query.Ident(driver.Unique), slices.Concat([]string{"tableoid", "ctid"}, d.namesIn(driver))))
 	}
-	terms := each(found, func(r reached) string { return d.print(r, list) })
+	terms := each(found, func(r reached) string {
+		if driver.Table.Parts != nil {
+			r.narrowed = withItem(query.Edits{Items: r.narrowed}, driver, driver.Table.SourceWith([]string{"tableoid", "ctid"}, "")).Items
+		}
+		return d.print(r, list)
+	})
 	from := derived(unionAll(terms), "reached", slices.Concat([]string{"tableoid", "ctid"}, names))
 	once := selectFrom("DISTINCT ON (tableoid, ctid) "+query.Idents(names), from)
 	if len(names) == 0 { // DISTINCT ON needs a column
 		once = selectFrom("", from) + groupBy([]string{"tableoid", "ctid"})
 	}
 	purpose := "The unchanged rows of " + driver.Table.Name.String() + " that other changes can affect."
-	return []string{d.stash("reached", purpose, names, d.withoutNewImages(changes, once)).rows()}
+	stash := d.stash("reached", purpose, names, d.withoutNewImages(changes, once))
+	stash.reachedIn = driver.Table
+	return []string{stash.rows()}
 }
 
 // namesIn lists a table's captured columns as an item knows them.

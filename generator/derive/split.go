@@ -40,7 +40,7 @@ func (d *Deriver) Split() (split Split) {
 	if driver == nil {
 		return Split{}
 	}
-	e.Verbatim = slices.Contains(root.Items, driver)
+	e.Verbatim = slices.Contains(root.Items, driver) && !slices.ContainsFunc(d.Model.Tables, func(t *query.Table) bool { return t.Parts != nil })
 	return Split{driver.Table, e.Query(root)}
 }
 
@@ -54,6 +54,11 @@ func (d *Deriver) byPages(q *query.Query) (*query.Item, query.Edits) {
 	if driver == nil || repeats {
 		return nil, query.Edits{}
 	}
-	ctid := query.Ident(driver.Alias) + ".ctid"
-	return driver, withWhere(query.Edits{}, block, []string{ctid + " >= penstock.first_tid() AND " + ctid + " < penstock.end_tid()"})
+	pages := func(ctid string) string {
+		return ctid + " >= penstock.first_tid() AND " + ctid + " < penstock.end_tid()"
+	}
+	if driver.Table.Parts != nil {
+		return driver, withItem(query.Edits{}, driver, driver.Table.SourceWith(nil, pages("ctid")))
+	}
+	return driver, withWhere(query.Edits{}, block, []string{pages(query.Ident(driver.Alias) + ".ctid")})
 }

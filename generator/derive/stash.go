@@ -21,6 +21,8 @@ type Stash struct {
 	Purpose, SQL string
 	// Number is the column that counts the units from 0; other stashes have none.
 	Number string
+	// reachedIn is set where it holds the rows of that table which changes elsewhere reach.
+	reachedIn *query.Table
 }
 
 // Changes holds the net changes of a source: its old images with sign -1, and its new with +1.
@@ -57,6 +59,9 @@ func (w *WorkTable) values() []string {
 func (w *WorkTable) rows(conditions ...string) string {
 	return selectFrom(commas(w.values()), w.Name.String(), conditions...)
 }
+
+// Rows selects all its rows, with each column as its own type.
+func (w *WorkTable) Rows() string { return w.rows() }
 
 func (w *WorkTable) set() set {
 	return set{from: w.Name.String(), values: w.values(), columns: w.Columns}

@@ -23,6 +23,8 @@ type step struct {
 type history struct {
 	ddl   []string
 	steps []step
+	// archived names the tables that have some rows in an archive during each run.
+	archived []string
 }
 
 // randomHistory fills the tables, loads them, and then has rounds of writes.
@@ -72,6 +74,9 @@ func randomHistory(d *dice, tables []*table, ddl []string) history {
 			mode = byPsql
 		}
 		h.steps = append(h.steps, step{mode: mode})
+	}
+	if *archiving || d.oneIn(4) {
+		h.archived = each(keep(tables, func(t *table) bool { return len(t.parts) == 1 && !d.oneIn(3) }), func(t *table) string { return t.name })
 	}
 	return h
 }

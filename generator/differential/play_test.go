@@ -14,6 +14,7 @@ import (
 
 	"github.com/penstock-sql/penstock/generator"
 	"github.com/penstock-sql/penstock/generator/projecttest"
+	"github.com/penstock-sql/penstock/runtime/archive"
 	"github.com/penstock-sql/penstock/runtime/load"
 	"github.com/penstock-sql/penstock/runtime/manifest"
 	"github.com/penstock-sql/penstock/runtime/pgtest"
@@ -48,11 +49,12 @@ type game struct {
 	alive []testCase
 	// mayRebuild is set where the next run need not be a delta.
 	mayRebuild bool
+	archived   []string
 }
 
 func play(t *testing.T, h history, cases []testCase) map[string]*outcome {
 	t.Helper()
-	g := &game{t: t, db: pgtest.New(t), outcomes: map[string]*outcome{}, alive: cases, mayRebuild: true}
+	g := &game{t: t, db: pgtest.New(t), outcomes: map[string]*outcome{}, alive: cases, mayRebuild: true, archived: h.archived}
 	g.db.Exec(t, strings.Join(h.ddl, ";\n"))
 	g.oracle = g.connect("SET jit = off; SET TimeZone = 'UTC'")
 	defer g.oracle.Close(t.Context())
@@ -76,7 +78,9 @@ func play(t *testing.T, h history, cases []testCase) map[string]*outcome {
 		if s.mode == "" {
 			g.write(conns[s.writer], s.sql)
 		} else if len(g.alive) > 0 {
+			g.moveRows(archive.Move)
 			g.run(s.mode)
+			g.moveRows(archive.Restore)
 			g.compare()
 		}
 	}
@@ -110,6 +114,12 @@ func (g *game) tryGenerate(cases ...testCase) (err error) {
 		if files["loads/"+c.name+".sql"] = c.sql; c.packageSize > 0 {
 			files["loads/"+c.name+".yaml"] = fmt.Sprintln("package_size:", c.packageSize)
 		}
+		if g.archived != nil {
+			files["loads/"+c.name+".yaml"] += "extract_from: active_and_archive"
+		}
+	}
+	for i, table := range g.archived {
+		files[fmt.Sprint("jobs/cold_", i, ".yaml")] = fmt.Sprintf("kind: archive\ntable: '%s'\nto: cold\nfile_size: 1kB\nwhere: (ctid::text::point)[1]::int %% 3 > 0", table)
 	}
 	g.project.Dir = g.t.TempDir()
 	return g.project.Generate(g.t, files)
@@ -159,14 +169,26 @@ func (g *game) write(conn *pgx.Conn, sql string) {
 	}
 }
 
+// moveRows archives before a run and restores after it, so that the SELECT stays the oracle.
+func (g *game) moveRows(kind load.Kind) {
+	for i := range g.archived {
+		if _, err := archive.Run(g.t.Context(), g.project.Pool, g.project.Gen, fmt.Sprint("cold_", i), archive.Options{Kind: kind, Dir: g.project.Dir}); err != nil {
+			g.t.Fatal(err)
+		}
+	}
+}
+
 func (g *game) run(mode string) {
 	var requests []load.Request
+	if mode == byPsql && g.archived != nil {
+		mode = ""
+	}
 	if mode == byPsql {
 		requests = each(g.alive, g.runPsql)
 	} else {
 		names := each(g.alive, func(c testCase) string { return c.name })
 		var err error
-		if requests, err = load.Run(g.t.Context(), g.project.Pool, g.project.Gen, load.Options{Loads: names, Mode: mode, Workers: *workers}); requests == nil {
+		if requests, err = load.Run(g.t.Context(), g.project.Pool, g.project.Gen, load.Options{Loads: names, Mode: mode, Workers: *workers, Archives: archive.Reader(g.project.Dir)}); requests == nil {
 			g.t.Fatal(err)
 		}
 	}

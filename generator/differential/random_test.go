@@ -14,6 +14,7 @@ var (
 	caseCount = flag.Int("cases", 200, "how many random cases to play")
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first database; each further one takes the next")
 	workers   = flag.Int("workers", 2, "how many packages may run at once")
+	archiving = flag.Bool("archive", false, "give every database archives, and not only some")
 	shrinking = flag.Bool("shrink", true, "shrink the first failure of each database")
 )
 

@@ -102,6 +102,9 @@ func (b *planner) planErrors() {
 // planTrial lays out the tables in which debug.sql computes the load.
 func (b *planner) planTrial() {
 	b.TrialTables = []Table{{Name: temporary("wanted"), Columns: b.Table.Columns}}
+	for _, a := range b.Archived {
+		b.TrialTables = append(b.TrialTables, Table{Name: a.Trial, Columns: a.Stage.Columns, Indexes: a.Stage.Indexes})
+	}
 	if b.Errors != nil {
 		b.TrialTables = append(b.TrialTables, Table{Name: temporary("errors"), Columns: b.Errors.Columns})
 	}

@@ -24,6 +24,7 @@ type Job struct {
 	Migration  *Migration
 	Rewrite    *Rewrite
 	Outbound   *Outbound
+	Archive    *Archive
 }
 
 // Rows is a table as a job's SQL names it.
@@ -56,6 +57,8 @@ func PlanJob(p *project.Project, definition *project.Job, follower *Load, sessio
 		b.planMigration(definition.Migration)
 	case definition.Outbound != nil:
 		b.planOutbound(definition.Outbound, follower)
+	case definition.Archive != nil:
+		b.planArchive(definition.Archive)
 	default:
 		b.planRewrite(definition.Rewrite)
 	}
@@ -135,4 +138,43 @@ func rowsOf(table *shape.Table) Rows {
 		}
 	}
 	return rows
+}
+
+// ownTable finds the one table that a job changes.
+func (b *jobPlanner) ownTable(name project.Setting[project.Table]) *shape.Table {
+	for _, schema := range b.schemasOf(name.Value.Schema) {
+		wanted := project.Table{Schema: schema, Name: name.Value.Name}
+		if at := slices.IndexFunc(b.project.Loads, func(load *project.Load) bool { return load.Target.Value == wanted }); at >= 0 {
+			b.refuse(name.At, "change its SELECT instead", "this is the target of load %s", b.project.Loads[at].Name)
+			return nil
+		}
+		tables, err := b.session.Tables(b.Kind, shape.Only(schema, wanted.Name))
+		switch {
+		case !b.passes(name.At, err):
+			return nil
+		case len(tables) == 0:
+		case tables[0].Parent:
+			b.refuse(name.At, "take its children one by one", "%s has tables that inherit from it", nameOf(&tables[0]))
+			return nil
+		case rowsOf(&tables[0]).Stored == nil:
+			b.refuse(name.At, "", "%s has no stored column", nameOf(&tables[0]))
+			return nil
+		default:
+			return &tables[0]
+		}
+	}
+	b.refuse(name.At, "", "there is no table %s", query.Name{Schema: name.Value.Schema, Table: name.Value.Name})
+	return nil
+}
+
+// acceptedSQL has PostgreSQL accept an expression in each of its uses.
+func (b *jobPlanner) acceptedSQL(text project.Setting[string], uses func(sql string) []string) string {
+	sql, err := expression(text.Value)
+	for _, use := range uses(sql) {
+		if err == nil {
+			err = b.session.Accepts(use)
+		}
+	}
+	b.passes(text.At, err)
+	return sql
 }

@@ -18,9 +18,9 @@ type Load struct {
 	Path       string
 	SearchPath []string
 	TimeZone   string
-	// Select is the user's text.
-	Select string
-	Split  derive.Split
+	// Select is the user's text, but for the archives that it reads. TrialSelect is that of debug.sql.
+	Select, TrialSelect string
+	Split               derive.Split
 	// Delta is nil for compare, and Sums for all but sums.
 	Delta *derive.Delta
 	Sums  *derive.Sums
@@ -63,6 +63,9 @@ type Load struct {
 	Contributions        query.Name
 	ContributionIndex    string
 	TransactionsAPackage int64
+	// ArchivedBy names the jobs that archive its sources. Archived lists those whose files it reads.
+	ArchivedBy []string
+	Archived   []*Archived
 	// Outbound is set where the load only follows a job's table.
 	Outbound *Outbound
 }
@@ -115,7 +118,9 @@ type Capture struct {
 // Netting turns a shadow table's rows into a source's net changes.
 type Netting struct {
 	*derive.Changes
-	Load, Shadow         string
+	Load, Shadow string
+	// Archived is set where a move to or from the source's archive is no change.
+	Archived             bool
 	Names, ShadowColumns []string
 }
 

@@ -63,7 +63,7 @@ func (o *Outbound) Comparing(units bool) Comparison {
 func Follower(job *project.Job) *project.Load {
 	from := job.Outbound.From
 	return &project.Load{
-		Name: job.Name, Key: job.Outbound.Key,
+		Name: job.Name, Key: job.Outbound.Key, ExtractFrom: job.Outbound.ExtractFrom,
 		SQL:    &diag.File{Path: job.Path, Text: "SELECT * FROM " + query.Name{Schema: from.Value.Schema, Table: from.Value.Name}.String()},
 		Target: project.Setting[project.Table]{Value: project.Table{Schema: "penstock", Name: templates.ObjectName(job.Name, "sent")}, At: from.At},
 	}

@@ -39,7 +39,7 @@ type planner struct {
 
 // Plan plans one load. The session knows the targets that it reads. Faults in the
 // definition come as a diag.List.
-func Plan(p *project.Project, definition *project.Load, statement *query.Statement, session *catalog.Session) (*Load, error) {
+func Plan(p *project.Project, definition *project.Load, statement *query.Statement, archives []*Job, session *catalog.Session) (*Load, error) {
 	facts, err := session.Probe(statement)
 	if fault := new(query.Error); errors.As(err, &fault) {
 		return nil, diag.List{Locate(definition.SQL, fault)}
@@ -54,7 +54,7 @@ func Plan(p *project.Project, definition *project.Load, statement *query.Stateme
 	b := &planner{definition: definition, session: session, facts: facts, statement: tidy, Load: &Load{
 		Load: manifest.Load{Name: definition.Name, Target: target.String(), PackageSize: definition.PackageSize, Connection: definition.Source.Value},
 		Path: definition.SQL.Path, SearchPath: append(slices.Clip(p.SearchPath), "pg_temp"), TimeZone: p.TimeZone.Value,
-		Select: tidy.Probe(), Table: Table{Name: target, Columns: slices.Clone(facts.Columns)},
+		Select: tidy.Probe(), TrialSelect: tidy.Probe(), Table: Table{Name: target, Columns: slices.Clone(facts.Columns)},
 		Mark: "Kept by Penstock for load " + definition.Name + ".", Polled: "[]",
 	}}
 	b.checkOutputs(definition.SQL.At(statement.Start()))
@@ -64,6 +64,7 @@ func Plan(p *project.Project, definition *project.Load, statement *query.Stateme
 		b.group = b.outputs(facts.Columns, definition.Group)
 		b.Group = namesAt(facts.Columns, b.group)
 	}
+	b.findArchives(archives)
 	if b.resolveRoutines(); b.faults != nil {
 		return nil, b.faults
 	}
@@ -84,6 +85,7 @@ func Plan(p *project.Project, definition *project.Load, statement *query.Stateme
 	}
 	b.planSources()
 	b.planTables(indexes)
+	b.planArchives()
 	if b.planPackages(); b.faults != nil {
 		return nil, b.faults
 	}
@@ -92,6 +94,7 @@ func Plan(p *project.Project, definition *project.Load, statement *query.Stateme
 	if err := b.planRoutines(); err != nil {
 		return nil, err
 	}
+	b.requireValues()
 	b.assume()
 	b.advise()
 	b.Definition, err = b.hash()
@@ -155,6 +158,10 @@ func (b *planner) findColumn(columns []query.Column, setting project.Setting[str
 
 // hash covers all that is deployed, and what the rows mean; not comments or package_size.
 func (b *planner) hash() (string, error) {
+	var parts [][]query.Part
+	for _, a := range b.Archived {
+		parts = append(parts, a.relation.Parts)
+	}
 	encoded, err := json.Marshal(struct {
 		Tokens, SearchPath []string
 		TimeZone, Polled   string
@@ -168,9 +175,10 @@ func (b *planner) hash() (string, error) {
 		Routines           []manifest.Routine
 		Checks             []Check
 		Hold               bool
+		Parts              [][]query.Part `json:",omitempty"`
 	}{
 		b.statement.Tokens(), b.SearchPath, b.TimeZone, b.Polled, b.Strategy, b.Key, append([]Table{b.Table}, b.WorkTables...),
-		b.Captures, b.Assumptions, b.Connection, b.Group, b.Routines, b.checks, b.definition.Hold,
+		b.Captures, b.Assumptions, b.Connection, b.Group, b.Routines, b.checks, b.definition.Hold, parts,
 	})
 	if err != nil {
 		return "", fmt.Errorf("hashing %s: %w", b.Name, err)

@@ -30,7 +30,7 @@ type Rewrite struct {
 
 func (b *jobPlanner) planRewrite(definition *project.Rewrite) {
 	b.Kind, b.Method, b.Converts = manifest.Rewrite, definition.Method, definition.Convert != nil
-	table := b.rewritten(definition.Table)
+	table := b.ownTable(definition.Table)
 	if table == nil {
 		return
 	}
@@ -39,7 +39,7 @@ func (b *jobPlanner) planRewrite(definition *project.Rewrite) {
 	r.Chosen, r.Holds = derive.FreeName("chosen", r.All), !b.Converts && !table.Partitioned
 	b.Rewrite, b.Patterns, b.Tables = r, []manifest.Pattern{shape.Only(table.Schema, table.Name)}, []manifest.JobTable{jobTable(table)}
 	if condition := cmp.Or(definition.DeleteWhere, definition.Where); condition.Value != "" {
-		r.Condition = b.rewriteSQL(condition, func(sql string) []string { return []string{"SELECT " + r.from() + " WHERE (" + sql + ")"} })
+		r.Condition = b.acceptedSQL(condition, func(sql string) []string { return []string{"SELECT " + r.from() + " WHERE (" + sql + ")"} })
 	}
 	for _, name := range r.Stored {
 		r.Row = append(r.Row, query.Ident(name))
@@ -50,45 +50,7 @@ func (b *jobPlanner) planRewrite(definition *project.Rewrite) {
 	b.Definition = b.fingerprint(slices.Concat([]string{r.Table.String(), r.Condition, query.Idents(r.Converted)}, r.Values)...)
 }
 
-func (b *jobPlanner) rewritten(name project.Setting[project.Table]) *shape.Table {
-	for _, schema := range b.schemasOf(name.Value.Schema) {
-		wanted := project.Table{Schema: schema, Name: name.Value.Name}
-		if at := slices.IndexFunc(b.project.Loads, func(load *project.Load) bool { return load.Target.Value == wanted }); at >= 0 {
-			b.refuse(name.At, "change its SELECT instead", "this is the target of load %s", b.project.Loads[at].Name)
-			return nil
-		}
-		tables, err := b.session.Tables(manifest.Rewrite, shape.Only(schema, wanted.Name))
-		switch {
-		case !b.passes(name.At, err):
-			return nil
-		case len(tables) == 0:
-		case tables[0].Parent:
-			b.refuse(name.At, "rewrite its children one by one", "%s has tables that inherit from it", nameOf(&tables[0]))
-			return nil
-		case rowsOf(&tables[0]).Stored == nil:
-			b.refuse(name.At, "", "%s has no stored column", nameOf(&tables[0]))
-			return nil
-		default:
-			return &tables[0]
-		}
-	}
-	b.refuse(name.At, "", "there is no table %s", query.Name{Schema: name.Value.Schema, Table: name.Value.Name})
-	return nil
-}
-
 func (r *Rewrite) from() string { return "FROM " + r.Table.String() + " AS " + r.Alias }
-
-// rewriteSQL has PostgreSQL accept an expression in each of its uses.
-func (b *jobPlanner) rewriteSQL(text project.Setting[string], uses func(sql string) []string) string {
-	sql, err := expression(text.Value)
-	for _, use := range uses(sql) {
-		if err == nil {
-			err = b.session.Accepts(use)
-		}
-	}
-	b.passes(text.At, err)
-	return sql
-}
 
 func (b *jobPlanner) planConversion(table *shape.Table, conversion project.Conversion) {
 	r, column := b.Rewrite, b.column(table, conversion.Column)
@@ -103,7 +65,7 @@ func (b *jobPlanner) planConversion(table *shape.Table, conversion project.Conve
 		return
 	}
 	r.Converted = append(r.Converted, column.Name)
-	value := "(" + b.rewriteSQL(conversion.Expression, func(sql string) []string {
+	value := "(" + b.acceptedSQL(conversion.Expression, func(sql string) []string {
 		return []string{
 			// This refuses aggregates, functions that return sets, and system columns, which a copy of the row lacks.
 			fmt.Sprintf("SELECT FROM (TABLE %s) AS %s WHERE (%s) IS NULL", r.Table, r.Alias, sql),

@@ -38,7 +38,7 @@ func (b *planner) planSources() {
 		return
 	}
 	for _, changes := range b.Delta.Changes {
-		netting := Netting{Changes: changes, Load: b.Name, Names: namesOf(changes.Columns)}
+		netting := Netting{Changes: changes, Load: b.Name, Archived: changes.Source.Parts != nil, Names: namesOf(changes.Columns)}
 		netting.Shadow = b.capture(changes.Source, netting.Names)
 		netting.ShadowColumns = imageFields(netting.Names)
 		b.Nettings = append(b.Nettings, netting)

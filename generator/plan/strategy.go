@@ -24,15 +24,22 @@ var uncapturable = map[catalog.Kind]string{
 
 // chooseStrategy takes the cheapest strategy that is exact, and checks the user's assertion.
 func (b *planner) chooseStrategy() {
-	b.Strategy, b.Split = manifest.Compare, derive.Split{SQL: b.Select}
 	model, obstacle := b.statement.Analyze(b.session)
+	if err := b.readArchives(model, obstacle); err != nil {
+		b.faults = append(b.faults, b.definition.ExtractFrom.At.Errorf("this SELECT cannot read an archive: %v", err).
+			WithHint("read the archive in a plainer load, and that load's target in this one"))
+		return
+	}
+	b.Strategy, b.Split = manifest.Compare, derive.Split{SQL: b.Select}
 	if obstacle == nil {
 		b.deriver = derive.New(b.toDerive(model, nil))
-		b.Warnings = b.deriver.Warnings()
+		b.Warnings = append(b.Warnings, b.deriver.Warnings()...)
 	}
 	polled := b.polledTables()
 	if cause := b.untraceable(); cause != nil {
 		obstacle = cause
+	} else if len(polled) > 0 && b.Archived != nil {
+		obstacle = fmt.Errorf("%s has no triggers, and a load that reads an archive needs them", polled[0].Name)
 	} else if len(polled) > 1 {
 		obstacle = fmt.Errorf("%s and %s have no triggers, and only a driving table can do without", polled[0].Name, polled[1].Name)
 	}
@@ -48,6 +55,11 @@ func (b *planner) chooseStrategy() {
 	}
 	if obstacle != nil {
 		b.Reason = obstacle.Error()
+	}
+	if b.ExtractFrom == manifest.ArchiveAlone && b.deriver != nil && b.group == nil && len(b.facts.Unstable) == 0 {
+		if split := b.deriver.Split(); split.Driver != nil {
+			b.Split = split
+		}
 	}
 	b.settleKey()
 	if asserted.Value != "" && asserted.Value != b.Strategy {
@@ -76,6 +88,9 @@ func (b *planner) toDerive(model *query.Model, polled *query.Table) derive.Load 
 
 // untraceable says why the result can change with no write to a table that has triggers.
 func (b *planner) untraceable() error {
+	if b.ExtractFrom == manifest.ArchiveAlone {
+		return errors.New("it reads only archived rows, so it always runs in full")
+	}
 	if len(b.facts.Unstable) > 0 {
 		unstable := b.facts.Unstable[0]
 		if unstable.UserFunction {

@@ -79,7 +79,7 @@ func TestFaultsInTheFolder(t *testing.T) {
 		{"penstock.yaml", `search_path: ["$user", public]`, "each role"},
 		{"penstock.yaml", "environments: {}", "not built yet"},
 		{"penstock.yaml", "time_zone: UTC", "did you mean timezone?"},
-		{"jobs/purge.yaml", "kind: archive", "jobs/purge.yaml:1:7: kind: archive is not built yet"},
+		{"jobs/purge.yaml", "kind: archive", "jobs/purge.yaml:1:1: an archive job needs the setting table"},
 		{"loads/sub/SALES.sql", "", "same name as loads/sales.sql"},
 		{"loads/sale.yaml", "", "did you mean loads/sales.yaml?"},
 		{"loads/sub/sales.yaml", "", "there is no loads/sub/sales.sql"},

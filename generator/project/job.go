@@ -15,6 +15,7 @@ type Job struct {
 	Migration  *Migration
 	Rewrite    *Rewrite
 	Outbound   *Outbound
+	Archive    *Archive
 }
 
 // Rewrite deletes or converts the rows of one table.
@@ -50,6 +51,8 @@ func (r *reader) addJob(project *Project, found definition, file *diag.File) {
 		job.Rewrite = r.rewrite(content, start)
 	case manifest.Outbound:
 		job.Outbound = r.outbound(content, start)
+	case manifest.Archive:
+		job.Archive = r.archive(project, content, start)
 	}
 	if len(r.faults) == faults {
 		project.Jobs = append(project.Jobs, job)
@@ -62,15 +65,10 @@ func (r *reader) jobKind(content *value, start diag.Position) manifest.JobKind {
 		at = slices.IndexFunc(content.entries, func(e entry) bool { return e.key.text == "kind" })
 	}
 	if at < 0 {
-		r.refuse(start, "this job has no kind").WithHint("write `kind:` and one of migration, rewrite and outbound")
+		r.refuse(start, "this job has no kind").WithHint("write `kind:` and one of migration, rewrite, archive and outbound")
 		return ""
 	}
-	v := content.entries[at].value
-	kind := choice(r, v, manifest.Migration, manifest.Rewrite, manifest.Outbound, "archive")
-	if kind == "archive" {
-		r.refuse(v.at, "kind: %s is not built yet", kind)
-	}
-	return kind
+	return choice(r, content.entries[at].value, manifest.Migration, manifest.Rewrite, manifest.Archive, manifest.Outbound)
 }
 
 func alreadyRead(*value) {}

@@ -20,6 +20,7 @@ type Outbound struct {
 	Key                   []Setting[string]
 	PackageSize, KeepDays int64
 	Sink                  Setting[manifest.Sink]
+	ExtractFrom           Setting[manifest.Extraction]
 }
 
 func (r *reader) outbound(content *value, start diag.Position) *Outbound {
@@ -33,7 +34,12 @@ func (r *reader) outbound(content *value, start diag.Position) *Outbound {
 		"key":          func(v *value) { job.Key = r.columns(v) },
 		"package_size": func(v *value) { job.PackageSize, _ = r.number(v, 0, math.MaxInt32) },
 		"keep_days":    func(v *value) { job.KeepDays, _ = r.number(v, 0, 36_500) },
-		"send":         func(v *value) { job.Sink = Setting[manifest.Sink]{r.sink(v), v.at} },
+		"extract_from": func(v *value) {
+			if job.ExtractFrom = r.extraction(v); job.ExtractFrom.Value != "" && job.ExtractFrom.Value != manifest.Active {
+				r.refuse(v.at, "an outbound job cannot read an archive").WithHint("send the target of a load that does")
+			}
+		},
+		"send": func(v *value) { job.Sink = Setting[manifest.Sink]{r.sink(v), v.at} },
 	})
 	switch {
 	case len(r.faults) > faults:

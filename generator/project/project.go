@@ -28,6 +28,8 @@ type Project struct {
 	SearchPath []string
 	// Workers is 0 when unset.
 	Workers int
+	// Reading holds the limits of an archive job that sets none.
+	Reading manifest.Reading
 	// SchemaFile is nil without schema.sql.
 	SchemaFile  *diag.File
 	Connections map[string]*Connection
@@ -58,8 +60,9 @@ type Load struct {
 	Routines []Routine
 	Checks   []Check
 	// Hold is set by on_error: hold.
-	Hold      bool
-	MaxErrors int64
+	Hold        bool
+	MaxErrors   int64
+	ExtractFrom Setting[manifest.Extraction]
 }
 
 // Capture says how the changes to one source are found.

@@ -20,6 +20,7 @@ func Read(dir string) (*Project, diag.List) {
 		Schema:     "mart",
 		TimeZone:   Setting[string]{"UTC", diag.Start("penstock.yaml")},
 		SearchPath: []string{"public"},
+		Reading:    defaultReading,
 		Inputs:     map[string]string{},
 	}
 	definitions := r.find(dir)

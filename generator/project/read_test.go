@@ -10,6 +10,7 @@ import (
 
 	"github.com/penstock-sql/penstock/generator/diag"
 	"github.com/penstock-sql/penstock/generator/project"
+	"github.com/penstock-sql/penstock/runtime/manifest"
 )
 
 type (
@@ -51,7 +52,7 @@ func read(t *testing.T, dir string) *project.Project {
 
 func TestEverySetting(t *testing.T) {
 	got := read(t, folder(t, files{
-		"penstock.yaml":  "schema: DW\ntimezone: Europe/Berlin\nsearch_path: [src, '\"Old Data\"']\nworkers: 3\n",
+		"penstock.yaml":  "schema: DW\ntimezone: Europe/Berlin\nsearch_path: [src, '\"Old Data\"']\nworkers: 3\narchive: {read: {workers: 0, max_waiting: 7}}\n",
 		"schema.sql":     "CREATE SCHEMA src;",
 		"loads/Bare.sql": "SELECT 1",
 		"loads/fact.sql": "SELECT 2",
@@ -67,6 +68,7 @@ capture: {SRC.sale: scan, store: {timestamp: changed_at}, src.timestamp: trigger
 	}))
 	want := &project.Project{
 		Schema: "dw", TimeZone: word{Value: "Europe/Berlin"}, SearchPath: []string{"src", "Old Data"}, Workers: 3,
+		Reading:    manifest.Reading{Workers: 0, FilesPerGroup: 4, MaxWaiting: 7},
 		SchemaFile: &diag.File{Path: "schema.sql", Text: "CREATE SCHEMA src;"},
 		Loads: []*project.Load{{
 			MaxErrors: 100, Name: "Bare", SQL: &diag.File{Path: "loads/Bare.sql", Text: "SELECT 1"},

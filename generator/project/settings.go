@@ -32,6 +32,7 @@ func (r *reader) projectSettings(project *Project) settings {
 			project.Workers = int(workers)
 		},
 		"connections":  func(v *value) { project.Connections = r.connections(v) },
+		"archive":      func(v *value) { r.applyMapping(v, settings{"read": r.reading(&project.Reading)}) },
 		"environments": nil,
 	}
 }
@@ -84,7 +85,7 @@ func (r *reader) loadSettings(load *Load) settings {
 			name, _ := r.text(v, "a connection's name")
 			load.Source = Setting[string]{name, v.at}
 		},
-		"extract_from": nil,
+		"extract_from": func(v *value) { load.ExtractFrom = r.extraction(v) },
 		"history":      nil,
 	}
 }

@@ -11,6 +11,8 @@ type Table struct {
 	Tree bool
 	// Indexed holds the columns with which an index starts.
 	Indexed []int
+	// Parts, if set, are read in its place.
+	Parts []Part
 }
 
 // Column is a column of a table or of a result.

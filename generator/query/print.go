@@ -102,7 +102,7 @@ func (e Edits) holes(q *Query) (holes []hole) {
 	}
 	// A subquery has no primary key from which other columns would follow.
 	for _, column := range q.Dependents() {
-		if item := column.Column.Item; e.Items[item] != "" || e.Tables != nil {
+		if item := column.Column.Item; e.Items[item] != "" || e.Tables != nil || item.Table.Parts != nil {
 			if origin := column.Origin(); origin != nil && !origin.Comparable {
 				unsupported("a grouped subquery reads %s, a %s that cannot be grouped by; join it outside", Ident(origin.Name), origin.Type)
 			}
@@ -125,7 +125,7 @@ func (e Edits) itemHoles(q *Query) []hole {
 		case item.Call != nil, item.named && e.Verbatim && !replaced:
 		case !item.named && !replaced:
 			holes = append(holes, e.holes(item.Query)...)
-		case item.Table != nil && !replaced && e.Tables == nil, item.aliased, item.Alias == "":
+		case item.Table != nil && !replaced && e.Tables == nil && item.Table.Parts == nil, item.aliased, item.Alias == "":
 			holes = append(holes, hole{item.span, e.source(item)})
 		default:
 			holes = append(holes, hole{item.span, e.source(item) + " AS " + Ident(item.Alias)})
@@ -149,7 +149,7 @@ func (e Edits) source(item *Item) string {
 	case e.Tables != nil:
 		text = e.Tables(item.Table)
 	default:
-		text = item.Table.Name.String()
+		text = item.Table.Source()
 	}
 	if len(item.cteColumns) > 0 {
 		return "(SELECT * FROM " + text + " AS renamed (" + Idents(item.cteColumns) + "))"

@@ -62,9 +62,10 @@ type grammar struct {
 	Remove   removeCommand   `cmd:"" help:"Remove loads and their capture from the database."`
 	Migrate  migrateCommand  `cmd:"" help:"Move tables between two live databases, with a short downtime."`
 	Rewrite  rewriteCommand  `cmd:"" help:"Delete or convert many of a table's rows."`
+	Archive  archiveCommand  `cmd:"" help:"Move cold rows into Parquet files, or put them back."`
 	Outbound outboundCommand `cmd:"" help:"Send a table's changes to files, over HTTP or to a routine."`
 	Psql     psqlCommand     `cmd:"" help:"Open the database in psql."`
-	Plan     plannedCommand  `cmd:"" hidden:"" passthrough:"" aliases:"test,watch,worker,ui,archive"`
+	Plan     plannedCommand  `cmd:"" hidden:"" passthrough:"" aliases:"test,watch,worker,ui"`
 }
 
 // Main runs the command that args name, and returns the exit status. SIGINT and

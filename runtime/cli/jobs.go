@@ -1,16 +1,37 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
 
+	"github.com/jackc/pgx/v5/pgxpool"
+
 	"github.com/penstock-sql/penstock/runtime/job"
+	"github.com/penstock-sql/penstock/runtime/load"
+	"github.com/penstock-sql/penstock/runtime/manifest"
 )
 
 // dryRun is the flag that every job takes.
 type dryRun struct {
 	DryRun bool `help:"Show the SQL, the row counts, the locks and the disk needed, and change nothing."`
+}
+
+// openJob finds the mistakes that need no database, and then connects.
+func (s *Session) openJob(ctx context.Context, name string, kind manifest.JobKind, flag workers, options *load.Options) (*load.Project, *pgxpool.Pool, error) {
+	if err := flag.apply(options); err != nil {
+		return nil, nil, err
+	}
+	project, err := s.project()
+	if err != nil {
+		return nil, nil, err
+	}
+	if _, err := job.Find(project, name, kind); err != nil {
+		return nil, nil, err
+	}
+	pool, err := s.open(ctx, project, *options)
+	return project, pool, err
 }
 
 // printPreview fails if the real command would.

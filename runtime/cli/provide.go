@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/penstock-sql/penstock/runtime/archive"
 	"github.com/penstock-sql/penstock/runtime/load"
 	"github.com/penstock-sql/penstock/runtime/manifest"
 	"github.com/penstock-sql/penstock/runtime/monitor"
@@ -23,7 +24,7 @@ func ConnectionVariable(name string) string { return "PENSTOCK_CONNECTION_" + st
 
 // provide gives the options the routines and connections that the loads name.
 func (s *Session) provide(ctx context.Context, project *load.Project, loads []*manifest.Load, options *load.Options) error {
-	options.Routines = s.program.Routines
+	options.Routines, options.Archives = s.program.Routines, archive.Reader(s.Dir)
 	for _, l := range loads {
 		if l.Connection == "" {
 			continue

@@ -24,19 +24,9 @@ func (rewriteCommand) Help() string {
 }
 
 func (c *rewriteCommand) Run(ctx context.Context, s *Session) error {
-	project, err := s.project()
-	if err != nil {
-		return err
-	}
-	if _, err := job.Find(project, c.Job, manifest.Rewrite); err != nil {
-		return err
-	}
 	progress := s.newProgress()
 	shared := load.Options{Observe: progress.observe}
-	if err := c.Workers.apply(&shared); err != nil {
-		return err
-	}
-	pool, err := s.open(ctx, project, shared)
+	project, pool, err := s.openJob(ctx, c.Job, manifest.Rewrite, c.Workers, &shared)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 
+	"github.com/penstock-sql/penstock/runtime/archive"
 	"github.com/penstock-sql/penstock/runtime/load"
 	"github.com/penstock-sql/penstock/runtime/monitor"
 )
@@ -43,7 +44,12 @@ func (statusCommand) Run(ctx context.Context, s *Session) error {
 	s.addSources(ctx, loads)
 	s.Report("loads", loads)
 	s.printStatus(loads)
-	return nil
+	archives, err := archive.Status(ctx, pool, project)
+	s.Report("archives", Listed(archives))
+	for _, summary := range archives {
+		s.printArchive(summary)
+	}
+	return err
 }
 
 func (s *Session) printStatus(loads []monitor.Load) {

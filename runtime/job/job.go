@@ -62,6 +62,7 @@ type LockMode string
 
 // The modes that jobs take, weakest first.
 const (
+	NoAltering LockMode = "ROW EXCLUSIVE"
 	// NoWriters and NoRowLocks let readers go on.
 	NoWriters  LockMode = "SHARE ROW EXCLUSIVE"
 	NoRowLocks LockMode = "EXCLUSIVE"

@@ -31,6 +31,8 @@ type job struct {
 	script *script.Script
 	// staged is set once a request has committed part of its work, and so cannot start over.
 	staged bool
+	// alone is set where only the first worker can see the archived rows.
+	alone bool
 	// mutex guards Request and, while workers run, owner.
 	mutex sync.Mutex
 	Request

@@ -18,7 +18,13 @@ func (j *job) commitPackages(ctx context.Context) error {
 		return err
 	}
 	if !s.Is("idle") {
-		if err := j.steps(ctx, s, "prepare", "changes", "units", "contributions", "check"); err != nil {
+		if err := j.steps(ctx, s, "prepare"); err != nil {
+			return err
+		}
+		if err := j.findUnits(ctx, s, false); err != nil {
+			return err
+		}
+		if err := j.steps(ctx, s, "contributions", "check"); err != nil {
 			return err
 		}
 	}

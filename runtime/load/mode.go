@@ -76,6 +76,8 @@ func engineOf(load *manifest.Load) (Engine, string) {
 func (m mode) refusal(load *manifest.Load) string {
 	needed, why := engineOf(load)
 	switch {
+	case m.engine == None && load.ExtractFrom == manifest.ArchiveAlone:
+		return "it reads only an archive, and always runs in full"
 	case m.placement == skipping && load.Strategy != manifest.Rows:
 		return "its strategy is " + string(load.Strategy)
 	case m.placement == oneReader && load.Group != nil:

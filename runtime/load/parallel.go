@@ -107,6 +107,9 @@ func (j *job) share(ctx context.Context, first lane, q *queue) error {
 	if q.count == 1 && j.mode.engine != Script && q.limit != noLimit {
 		q.handoff, workers = make(chan func(lane) error), j.workersFor(j.load)
 	}
+	if j.alone {
+		q.handoff, workers = nil, 1
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	recruiting, stopRecruiting := context.WithCancel(ctx)
 	group.Go(func() error {

@@ -131,7 +131,7 @@ func (j *job) runPackages(ctx context.Context, first lane, inParallel bool) (err
 	}
 	found := first.reader
 	found.Variables["units"], found.Variables["rows"] = "1", "0"
-	if err = j.steps(ctx, found, "changes", "units"); err != nil {
+	if err = j.findUnits(ctx, found, inParallel); err != nil {
 		return err
 	}
 	if err = rebuildAsked(found); err != nil {

@@ -96,6 +96,9 @@ func (p *Project) workersOr(o Options, unset int) int {
 func Configure(config *pgxpool.Config, p *Project, o Options) {
 	// A parallel request holds its lock on a connection of its own.
 	config.MaxConns = int32(2 * p.Workers(o)) //nolint:gosec // Workers are far below 2³⁰.
+	if slices.ContainsFunc(p.Manifest.Loads, func(load manifest.Load) bool { return load.Archives != nil }) {
+		config.MaxConns += config.MaxConns / 2 // and loads archived rows on another
+	}
 	config.ConnConfig.RuntimeParams["client_encoding"] = "UTF8"
 	// pgx would read a stream of rows 8 kB at a time.
 	config.ConnConfig.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend {

@@ -105,7 +105,8 @@ type Options struct {
 	Observe func(Progress)
 	// Where is an SQL condition on the rows that mode sync_debug looks at.
 	Where string
-	// Routines and Connections must have all that the chosen loads name.
+	// Routines and Connections must have all that the chosen loads name. A load that reads an archive needs Archives.
+	Archives    ArchiveReader
 	Routines    routine.Steps
 	Connections map[string]*pgxpool.Pool
 }

@@ -72,6 +72,9 @@ func (o Options) provide(load *manifest.Load) error {
 			return &UsageError{fmt.Sprintf("%s needs routine %s, which this program lacks; build gen/cmd/load again", load.Name, routine.Function)}
 		}
 	}
+	if load.Archives != nil && o.Archives == nil {
+		return &UsageError{load.Name + " reads an archive, so the options need Archives: archive.Reader(dir)"}
+	}
 	if load.Connection != "" && o.Connections[load.Connection] == nil {
 		return &UsageError{fmt.Sprintf("%s needs connection %s, which was not given", load.Name, load.Connection)}
 	}
@@ -132,7 +135,7 @@ func Run(ctx context.Context, pool *pgxpool.Pool, p *Project, o Options) ([]Requ
 		return nil, err
 	}
 	return r.each(ctx, func(ctx context.Context, load *manifest.Load) Request {
-		if o.Full || !r.deployed[load.Name].Loaded && r.mode.engine != None {
+		if o.Full || load.ExtractFrom == manifest.ArchiveAlone || !r.deployed[load.Name].Loaded && r.mode.engine != None {
 			return r.request(ctx, load, Full)
 		}
 		return r.request(ctx, load, Delta)

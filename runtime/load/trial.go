@@ -43,7 +43,10 @@ func (r *runner) debug(ctx context.Context, load *manifest.Load) Request {
 
 // try computes a load in temporary tables on this goroutine, and compares it with its target.
 func (r *runner) try(ctx context.Context, load *manifest.Load, trial *Trial) (err error) {
-	j := &job{runner: r, load: load, Request: Request{Name: load.Name}}
+	j := &job{runner: r, load: load, Request: Request{Name: load.Name, Kind: Full}}
+	if load.Archives != nil && !r.installed {
+		return errors.New("an archive's catalog is in schema penstock, which is missing or out of date; run `penstock deploy`")
+	}
 	if j.script, err = r.project.Script(load.Path(manifest.Debug)); err != nil {
 		return err
 	}
@@ -69,6 +72,9 @@ func (r *runner) try(ctx context.Context, load *manifest.Load, trial *Trial) (er
 		return err
 	}
 	if err = writer.Run(ctx, j.script, "prepare"); err != nil {
+		return err
+	}
+	if err = j.readArchives(ctx, writer, false); err != nil {
 		return err
 	}
 	if err = j.tryPackages(ctx, lane{reader: reader, writer: writer}); err != nil {

@@ -13,6 +13,7 @@ const (
 	Migration JobKind = "migration"
 	Rewrite   JobKind = "rewrite"
 	Outbound  JobKind = "outbound"
+	Archive   JobKind = "archive"
 )
 
 // Job is one compiled job.
@@ -29,8 +30,9 @@ type Job struct {
 	Method   Method `json:"method,omitempty"`
 	Converts bool   `json:"converts,omitempty"`
 	// Source is how an outbound job follows its table, and Sink where the entries go.
-	Source *Load `json:"source,omitempty"`
-	Sink   *Sink `json:"sink,omitempty"`
+	Source    *Load      `json:"source,omitempty"`
+	Sink      *Sink      `json:"sink,omitempty"`
+	Archiving *Archiving `json:"archive,omitempty"`
 	// Definition changes when what the job does to rows does.
 	Definition string `json:"definition"`
 }

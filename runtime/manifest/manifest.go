@@ -53,6 +53,9 @@ type Load struct {
 	Fixed []string `json:"fixed,omitempty"`
 	// Rejected is the table that takes the rows that a routine rejects.
 	Rejected string `json:"rejected,omitempty"`
+	// ExtractFrom is empty until it is chosen. Archives are read by steps archive_1, archive_2 and so on.
+	ExtractFrom Extraction `json:"extract_from,omitempty"`
+	Archives    []Archived `json:"archives,omitempty"`
 	// Definition changes when the load must be deployed again, and only then.
 	Definition string `json:"definition"`
 }

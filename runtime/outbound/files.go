@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/penstock-sql/penstock/runtime/job"
 	"github.com/penstock-sql/penstock/runtime/manifest"
 	"github.com/penstock-sql/penstock/runtime/session"
 )
@@ -60,16 +61,6 @@ func (f fileSink) ready(ctx context.Context, s *session.Session, p parcel) (read
 	return pending, nil
 }
 
-func (p pendingFile) send(context.Context) error {
-	if err := os.Rename(p.hidden, p.path); err != nil {
-		return err
-	}
-	dir, err := os.Open(filepath.Dir(p.path))
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return dir.Sync()
-}
+func (p pendingFile) send(context.Context) error { return job.Rename(p.hidden, p.path) }
 
 func (p pendingFile) discard() { _ = os.Remove(p.hidden) } // it is gone once sent

@@ -122,21 +122,9 @@ func (r *rewrite) run(ctx context.Context, p *load.Project, request *load.Reques
 	return nil
 }
 
-// check refuses a table that is not the one generated for: drop-insert would lose a new column.
 func (r *rewrite) check(ctx context.Context) error {
-	findings, err := job.Lacks(ctx, r.Session, r.job.Tables)
-	if err != nil {
+	if err := job.Fits(ctx, r.Session, r.job); err != nil {
 		return err
-	}
-	differences, err := shape.Differences(ctx, r.Conn.Conn(), r.job)
-	if err != nil {
-		return err
-	}
-	for _, difference := range differences {
-		findings.Addf("%s; run `penstock generate` (after `penstock pull`, if there is a schema.sql)", difference)
-	}
-	if findings != nil {
-		return findings
 	}
 	return r.checkOnce(ctx)
 }

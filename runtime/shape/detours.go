@@ -26,7 +26,18 @@ type Detour struct {
 	Exclusive bool
 	Lift      string
 	Restore   []string
+	// Events holds the writes that a hook acts on.
+	Events Event
 }
+
+// Event is a kind of write, as a bit of pg_trigger.tgtype.
+type Event int
+
+// The events that an archive causes.
+const (
+	Insert Event = 4
+	Delete Event = 8
+)
 
 // Hooks lists the triggers, rules and row security that would act on writes to a
 // table. Penstock's own capture is among them only if asked for.
@@ -77,6 +88,8 @@ func Around(ctx context.Context, s *session.Session, detours []Detour, work func
 type ForeignKey struct {
 	OID                       uint32
 	Object, Table, References string
+	// Columns lists those of Table, and Referenced those of References, as SQL.
+	Columns, Referenced string
 	// Outgoing and Incoming are as seen from the tables that were asked about.
 	Outgoing, Incoming bool
 	// Acts is set unless it is NO ACTION; Partitioned, where Table is.

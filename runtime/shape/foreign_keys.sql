@@ -6,6 +6,8 @@ WITH member AS (
 SELECT json_agg(json_build_object(
   'oid', k.oid::bigint, 'object', format('foreign key %I of %s', conname, conrelid::regclass),
   'table', conrelid::regclass, 'references', confrelid::regclass,
+  'columns', (SELECT string_agg(quote_ident(attname), ', ' ORDER BY array_position(conkey, attnum)) FROM pg_attribute WHERE attrelid = conrelid AND attnum = ANY (conkey)),
+  'referenced', (SELECT string_agg(quote_ident(attname), ', ' ORDER BY array_position(confkey, attnum)) FROM pg_attribute WHERE attrelid = confrelid AND attnum = ANY (confkey)),
   'outgoing', outgoing, 'incoming', incoming,
   'acts', confdeltype <> 'a' OR confupdtype <> 'a', 'valid', convalidated, 'partitioned', c.relkind = 'p',
   'grant', CASE WHEN NOT pg_has_role(c.relowner, 'USAGE') THEN format('GRANT %s TO %I;', c.relowner::regrole, current_user) END,

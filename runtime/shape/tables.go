@@ -25,6 +25,8 @@ type Table struct {
 	// Parent is set where it has such children; InTree, where it has any relatives.
 	Partitioned, Parent, InTree bool
 	Columns                     []Column
+	// Relatives names, as SQL, the tables above it and its partitions.
+	Relatives []string
 	// Keys identify a row, the best first. Their columns are stored and never NULL.
 	Keys [][]string
 	// Unique names the columns whose change may collide with another row.
@@ -41,6 +43,11 @@ type Column struct {
 	Exact bool
 	// Textual is set where only a value's text means the same in another database.
 	Textual bool
+	// Unlimited is the type under any domains, without a length or precision.
+	Unlimited string
+	// Stored is the type that an archive keeps it as. Spelled is set where that is the text of another type.
+	Stored  string
+	Spelled bool
 }
 
 // Only returns the pattern of one table.
@@ -48,8 +55,8 @@ func Only(schema, table string) manifest.Pattern {
 	return manifest.Pattern{Schema: "^" + regexp.QuoteMeta(schema) + "$", Table: "^" + regexp.QuoteMeta(table) + "$"}
 }
 
-// Tables describes the tables that a job's patterns match, in order of name. Only
-// a rewrite can name a partition.
+// Tables describes the tables that a job's patterns match, in order of name. A
+// migration cannot name a partition.
 func Tables(ctx context.Context, conn *pgx.Conn, kind manifest.JobKind, patterns []manifest.Pattern) (tables []Table, err error) {
 	encoded, err := json.Marshal(patterns)
 	if err != nil {
@@ -115,7 +122,7 @@ func Differences(ctx context.Context, conn *pgx.Conn, job *manifest.Job) (differ
 		if expected.Key != nil && !slices.ContainsFunc(found.Keys, func(key []string) bool { return slices.Equal(key, expected.Key) }) {
 			differences = append(differences, fmt.Sprintf("%s lacks the key (%s)", expected.Name, strings.Join(expected.Key, ", ")))
 		}
-		if found.Parent && job.Kind == manifest.Rewrite {
+		if found.Parent && job.Kind != manifest.Migration {
 			differences = append(differences, expected.Name+" has tables that inherit from it")
 		}
 	}

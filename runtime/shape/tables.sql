@@ -5,6 +5,10 @@ SELECT json_agg(json_build_object(
   'partitioned', c.relkind = 'p',
   'parent', c.relkind = 'r' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid),
   'inTree', c.relkind = 'p' OR EXISTS (SELECT FROM pg_inherits WHERE c.oid IN (inhrelid, inhparent)),
+  'relatives', ARRAY(
+    WITH RECURSIVE above (id) AS (SELECT c.oid UNION SELECT inhparent FROM above JOIN pg_inherits ON inhrelid = id)
+    SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_class
+    WHERE oid <> c.oid AND oid = ANY (ARRAY(TABLE above UNION SELECT relid FROM pg_partition_tree(c.oid))) ORDER BY 1),
   'columns', (
     SELECT json_agg(json_build_object(
       'name', a.attname,
@@ -12,6 +16,9 @@ SELECT json_agg(json_build_object(
                    ELSE t.typnamespace::regnamespace || '.' END || format_type(t.oid, a.atttypmod),
       'collation', (SELECT format('%s.%I', collnamespace::regnamespace, collname) FROM pg_collation
                     WHERE oid = a.attcollation AND oid <> t.typcollation),
+      'unlimited', CASE WHEN base.typnamespace = 'pg_catalog'::regnamespace OR NOT pg_type_is_visible(base.oid) THEN ''
+                        ELSE base.typnamespace::regnamespace || '.' END || format_type(base.oid, -1),
+      'stored', coalesce(base.native, 'text'), 'spelled', base.native IS NULL,
       'notNull', a.attnotnull, 'generated', a.attgenerated <> '', 'identity', a.attidentity = 'a',
       'exact', t.oid = ANY ('{bool, int2, int4, int8, date, time, timestamp, timestamptz, uuid, bytea}'::regtype[]),
       'textual', t.oid <> ALL ('{bool, int2, int4, int8, numeric, text, varchar, date, timestamp, timestamptz, uuid, jsonb}'::regtype[]) AND EXISTS (
@@ -25,7 +32,19 @@ SELECT json_agg(json_build_object(
         SELECT FROM part JOIN pg_type p ON p.oid = part.type
         WHERE p.typreceive = 0 OR p.typname ~ '^reg' AND p.typnamespace = 'pg_catalog'::regnamespace)
     ) ORDER BY a.attnum)
-    FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
+    FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid, LATERAL (
+      WITH RECURSIVE under (type, modifier) AS (
+        SELECT a.atttypid, a.atttypmod
+        UNION ALL
+        SELECT typbasetype, typtypmod FROM under JOIN pg_type ON oid = type WHERE typtype = 'd')
+      SELECT oid, typnamespace, CASE
+        WHEN oid = ANY ('{bool, int2, int4, int8, float4, float8, date, time, timestamp, timestamptz, uuid, bytea, json, jsonb}'::regtype[])
+          THEN format_type(oid, NULL)
+        WHEN oid = ANY ('{text, varchar, bpchar}'::regtype[]) THEN 'text'
+        -- A modifier holds the precision and, in its low half, the scale.
+        WHEN oid = 'numeric'::regtype AND (modifier - 4) >> 16 BETWEEN greatest(1, (modifier - 4) & 65535) AND 38 THEN format_type(oid, modifier)
+        END AS native
+      FROM under JOIN pg_type ON oid = type WHERE typtype <> 'd') base
     WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped),
   'keys', (
     SELECT json_agg(k.names ORDER BY NOT i.indisprimary, i.indnkeyatts, k.names)

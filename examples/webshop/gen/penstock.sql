@@ -33,7 +33,7 @@ BEGIN
     number     integer PRIMARY KEY,
     applied_at timestamptz NOT NULL DEFAULT now()
   );
-  IF EXISTS (SELECT FROM penstock.migration WHERE number > 3) THEN
+  IF EXISTS (SELECT FROM penstock.migration WHERE number > 4) THEN
     RAISE 'schema penstock was written by a newer Penstock'
       USING HINT = 'Upgrade Penstock, then run penstock generate.';
   END IF;
@@ -208,8 +208,172 @@ CREATE INDEX ON penstock.shipment (job, request);
 INSERT INTO penstock.migration VALUES (3);
 END $migration$;
 
+DO $migration$ BEGIN -- 004_archives.sql
+IF EXISTS (SELECT FROM penstock.migration WHERE number = 4) THEN RETURN; END IF;
+
+ALTER TABLE penstock.load
+  ADD extract_from text,                      -- NULL until the load has chosen
+  ADD archives text[] NOT NULL DEFAULT '{}';  -- the sources whose archived rows it reads
+
+-- A table's archive. This catalog commits with the rows; the folder's follows it.
+CREATE TABLE penstock.archive (
+  id          uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+  source      text NOT NULL UNIQUE,
+  folder      text NOT NULL,               -- its name within the job's location
+  relation    text,                        -- the cluster and table to which each attnum belongs
+  columns     jsonb NOT NULL DEFAULT '[]', -- [{id, name, type, attnum, fill, unknown}]
+  last_column integer NOT NULL DEFAULT 0,  -- an id is never used again
+  attached_at timestamptz                  -- when it last gained rows that the table never had
+);
+
+CREATE TABLE penstock.archive_file (
+  archive    uuid NOT NULL REFERENCES penstock.archive,
+  name       text NOT NULL,
+  listed     boolean NOT NULL DEFAULT false, -- if not, it is being written or waits to be deleted
+  rows       bigint,
+  bytes      bigint,
+  sha256     text,
+  columns    jsonb,                          -- [{id, name, type, stored, nulls, least, greatest}]
+  written_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+  PRIMARY KEY (archive, name)
+);
+
+-- The transactions that only moved rows between a table and its archive.
+CREATE TABLE penstock.archive_move (
+  cluster bigint NOT NULL,
+  xid     xid8 NOT NULL,
+  archive uuid NOT NULL REFERENCES penstock.archive,
+  PRIMARY KEY (cluster, xid)
+);
+
+-- A request locks this before its snapshot, so that no file that it may read is deleted.
+CREATE TABLE penstock.archive_reader ();
+
+DROP FUNCTION IF EXISTS penstock.source_backlog(text, pg_snapshot);
+
+INSERT INTO penstock.migration VALUES (4);
+END $migration$;
+
 DO $functions$ BEGIN
-IF obj_description('penstock.migration'::regclass, 'pg_class') = '922b3bc277ff5ba3' THEN RETURN; END IF;
+IF obj_description('penstock.migration'::regclass, 'pg_class') = 'be606b48dc61c467' THEN RETURN; END IF;
+
+-- The table's columns, each with the id by which its archive's files know it.
+-- fill is what a file that lacks the column holds in it, unless that is unknown.
+CREATE OR REPLACE FUNCTION penstock.archive_columns(source text) RETURNS jsonb
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
+SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3 SET bytea_output = hex SET lc_monetary = 'C' AS $$
+DECLARE
+  archive CONSTANT penstock.archive := penstock.archive_of(source);
+  same_table CONSTANT boolean := coalesce(archive.relation = penstock.relation_identity(source), false);
+  last_id integer := coalesce(archive.last_column, 0);
+  columns jsonb := '[]';
+  c record;
+  fill text;
+  lost text;
+BEGIN
+  FOR c IN
+    SELECT a.*, d.adbin, format_type(atttypid, atttypmod) AS type, known
+    FROM pg_attribute a LEFT JOIN pg_attrdef d ON (adrelid, adnum) = (attrelid, attnum)
+    LEFT JOIN jsonb_array_elements(archive.columns) known ON CASE WHEN same_table THEN known ->> 'attnum' ELSE known ->> 'name' END
+                                                           = CASE WHEN same_table THEN attnum::text ELSE attname::text END
+    WHERE attrelid = source::regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum
+  LOOP
+    IF c.known IS NULL THEN
+      -- The value that the table's own rows got when the column was added.
+      fill := (SELECT array_to_string(attmissingval, '') FROM pg_attribute
+               WHERE attrelid IN (SELECT penstock.table_tree(c.attrelid)) AND attname = c.attname AND atthasmissing ORDER BY attrelid LIMIT 1);
+      IF fill IS NULL AND c.attnotnull AND c.attgenerated = '' AND starts_with(c.adbin::text, '{CONST') THEN
+        EXECUTE format('SELECT concat(%s)', pg_get_expr(c.adbin, c.attrelid)) INTO fill;
+      END IF;
+      last_id := last_id + 1;
+      c.known := jsonb_build_object('id', last_id, 'fill', fill, 'unknown',
+        fill IS NULL AND (c.attgenerated <> '' OR c.attidentity <> '' OR c.attnotnull AND c.adbin IS NOT NULL));
+    END IF;
+    columns := columns || (c.known || jsonb_build_object('name', c.attname, 'type', c.type, 'attnum', c.attnum));
+  END LOOP;
+
+  lost := string_agg(quote_ident(name), ', ') FROM jsonb_to_recordset(archive.columns) was (id integer, name text)
+          WHERE NOT columns @> jsonb_build_array(jsonb_build_object('id', id));
+  IF NOT same_table AND lost IS NOT NULL AND last_id > archive.last_column THEN
+    RAISE object_not_in_prerequisite_state USING
+      MESSAGE = format('%s lacks the archived column %s and has a new one, which may be the same renamed', source, lost),
+      HINT = 'Give the table a column of the old name, and try again. After that it can be renamed or dropped.';
+  END IF;
+  RETURN columns;
+END $$;
+
+-- An archive's files, with the least and greatest value of each column whose range is known.
+CREATE OR REPLACE FUNCTION penstock.archive_files(source text) RETURNS TABLE (name text, low jsonb, high jsonb)
+LANGUAGE sql STABLE ROWS 100 SET search_path = pg_catalog, pg_temp AS $$
+  WITH now AS MATERIALIZED (
+    SELECT * FROM jsonb_to_recordset(penstock.archive_columns($1)) c (id integer, name text, type text)
+    -- Ranges of text are in the order of UTF-8.
+    WHERE type !~ '^(text|character)' OR current_setting('server_encoding') IN ('UTF8', 'LATIN1', 'SQL_ASCII'))
+  SELECT f.name, coalesce(ranges.low, '{}'), coalesce(ranges.high, '{}')
+  FROM penstock.archive_file f, LATERAL (
+    SELECT jsonb_object_agg(now.name, c.least) AS low, jsonb_object_agg(now.name, c.greatest) AS high
+    FROM jsonb_to_recordset(f.columns) c (id integer, type text, "least" text, "greatest" text) JOIN now USING (id, type)) ranges
+  WHERE f.archive = (SELECT (penstock.archive_of($1)).id) AND f.listed
+$$;
+
+-- Reads a value as the archive spells it, whatever the session's currency.
+CREATE OR REPLACE FUNCTION penstock.from_archive(spelled text, like_this anyelement) RETURNS anyelement
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET lc_monetary = 'C' AS $$ BEGIN RETURN spelled; END $$;
+
+CREATE OR REPLACE FUNCTION penstock.refuse_twin(source text, key text, twin text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  IF twin IS NOT NULL THEN
+    RAISE unique_violation USING MESSAGE = format('%s and its archive together hold (%s) = %s twice', source, key, twin),
+      HINT = 'The key of an archived row was used again. Give the newer row another key, or delete it.';
+  END IF;
+END $$;
+
+-- The transactions since a snapshot whose changes to a table are none to a load that also reads its archive.
+CREATE OR REPLACE FUNCTION penstock.archive_moves(source text, since pg_snapshot) RETURNS xid8[]
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+  SELECT ARRAY(SELECT xid FROM penstock.archive_move
+               WHERE cluster = (SELECT system_identifier FROM pg_control_system()) AND xid >= pg_snapshot_xmin(since)
+                 AND archive = (SELECT (penstock.archive_of(source)).id))
+$$;
+
+-- Records a load's extract_from, so that an archive job knows of it whichever gen/ that has.
+CREATE OR REPLACE PROCEDURE penstock.choose_extraction(load text, choice text, archives text[], sources text[])
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  source text;
+BEGIN
+  FOREACH source IN ARRAY sources LOOP
+    IF source = ANY (archives) THEN
+      CALL penstock.follow_table(source);
+    ELSIF choice <> 'active' AND EXISTS (SELECT FROM penstock.archive_file WHERE archive = (penstock.archive_of(source)).id AND listed) THEN
+      RAISE object_not_in_prerequisite_state USING MESSAGE = format('%s has archived rows, which %s would not read', source, load),
+        HINT = 'Add the table''s archive job to this project, or set extract_from: active.';
+    END IF;
+  END LOOP;
+  UPDATE penstock.load l SET extract_from = choice, archives = $3 WHERE name = $1 AND (l.extract_from, l.archives) IS DISTINCT FROM (choice, $3);
+END $$;
+
+CREATE OR REPLACE FUNCTION penstock.relation_identity(source text) RETURNS text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+  SELECT system_identifier || ':' || to_regclass(source)::oid FROM pg_control_system()
+$$;
+
+-- A table's archive, which follows it to a new name. All fields are NULL if it has none.
+CREATE OR REPLACE FUNCTION penstock.archive_of(source text) RETURNS penstock.archive
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+  SELECT * FROM penstock.archive WHERE source = $1 OR relation = penstock.relation_identity($1) ORDER BY source <> $1 LIMIT 1
+$$;
+
+-- Records how the table is now, while its catalog still tells how it came to be so.
+CREATE OR REPLACE PROCEDURE penstock.follow_table(source text)
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+  UPDATE penstock.archive a
+  SET source = $1, relation = penstock.relation_identity($1), columns = now,
+      last_column = greatest(last_column, (SELECT max(id) FROM jsonb_to_recordset(now) c (id integer)))
+  FROM penstock.archive_columns($1) now
+  WHERE a.id = (penstock.archive_of($1)).id AND (a.source, a.relation, a.columns) IS DISTINCT FROM ($1, penstock.relation_identity($1), now)
+$$;
 
 -- Raises unless the caller can capture these columns of a source.
 CREATE OR REPLACE FUNCTION penstock.assert_capturable(source text, columns name[]) RETURNS void
@@ -261,8 +425,9 @@ END $$;
 
 -- What a source has logged that a snapshot cannot see. Truncated means that the
 -- images do not tell the whole story: there is a gap, or a row from a table that
--- has left the source, or the shadow table is gone.
-CREATE OR REPLACE FUNCTION penstock.source_backlog(source text, since pg_snapshot, OUT images bigint, OUT truncated boolean, OUT oldest timestamptz)
+-- has left the source, or the shadow table is gone. The transactions in moves do not count.
+CREATE OR REPLACE FUNCTION penstock.source_backlog(
+  source text, since pg_snapshot, moves xid8[], OUT images bigint, OUT truncated boolean, OUT oldest timestamptz)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off
 SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
@@ -272,8 +437,8 @@ BEGIN
     SELECT 0, true INTO images, truncated;
   ELSE
     EXECUTE format('SELECT coalesce(sum(images), 0), coalesce(bool_or(images IS NULL OR rel <> ALL ($2)), false), min(logged_at)
-                    FROM %s WHERE xid >= pg_snapshot_xmin($1) AND NOT pg_visible_in_snapshot(xid, $1)', shadow)
-    INTO images, truncated, oldest USING since, ARRAY(SELECT penstock.table_tree(to_regclass(source)));
+                    FROM %s WHERE xid >= pg_snapshot_xmin($1) AND NOT pg_visible_in_snapshot(xid, $1) AND xid <> ALL ($3)', shadow)
+    INTO images, truncated, oldest USING since, ARRAY(SELECT penstock.table_tree(to_regclass(source))), moves;
   END IF;
 END $$;
 
@@ -284,8 +449,9 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET plan_cache_mod
 BEGIN
   RETURN QUERY
   SELECT c.source, b.*
-  FROM penstock.consumer c,
-       penstock.source_backlog(c.source, coalesce((SELECT pointer FROM penstock.load WHERE name = $1), c.acknowledged)) b
+  FROM penstock.consumer c JOIN penstock.load l ON l.name = c.load,
+       penstock.source_backlog(c.source, coalesce(l.pointer, c.acknowledged),
+         CASE WHEN c.source = ANY (l.archives) THEN penstock.archive_moves(c.source, coalesce(l.pointer, c.acknowledged)) ELSE '{}' END) b
   WHERE c.load = $1 ORDER BY c.source;
 END $$;
 
@@ -1090,7 +1256,7 @@ BEGIN
   INSERT INTO penstock.load AS l (name, definition, strategy, target, polled, work_tables) VALUES ($1, $2, $3, $4, $5, $6)
   ON CONFLICT (name) DO UPDATE
   SET definition = $2, strategy = $3, target = $4, polled = $5, work_tables = $6, deployed_at = now(),
-      fingerprint = NULL, staged_by = NULL, remote = NULL, skipped = false,
+      fingerprint = NULL, staged_by = NULL, remote = NULL, skipped = false, extract_from = NULL, archives = '{}',
       target_table = CASE WHEN l.target = $4 THEN l.target_table END;
   RETURN true;
 END $$;
@@ -1214,7 +1380,7 @@ BEGIN
   pointer := jsonb_build_object('snapshot', present::text, 'fingerprint', fingerprint,
                                 'watermark', (SELECT next_watermark FROM penstock.load WHERE name = $1));
   IF mode = 'trigger' AND since IS NOT NULL THEN
-    SELECT b.images, b.truncated INTO images, truncated FROM penstock.source_backlog(source, since) b;
+    SELECT b.images, b.truncated INTO images, truncated FROM penstock.source_backlog(source, since, '{}') b;
   END IF;
   reason := CASE
     WHEN since IS NULL THEN 'it has no whole copy'
@@ -1507,7 +1673,8 @@ $$;
 CREATE OR REPLACE FUNCTION penstock.set_budget(l penstock.load, images bigint) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  largest CONSTANT bigint := max((penstock.table_size(source::regclass)).rows)
+  largest CONSTANT bigint := max((penstock.table_size(source::regclass)).rows + CASE WHEN source = ANY (l.archives) THEN (
+      SELECT coalesce(sum(rows), 0) FROM penstock.archive_file WHERE archive = (SELECT (penstock.archive_of(source)).id) AND listed) ELSE 0 END)
     FROM (SELECT source FROM penstock.consumer WHERE load = l.name UNION ALL SELECT l.polled -> 0 ->> 'source') s
     WHERE source IS NOT NULL;
   budget CONSTANT bigint := greatest(10000, largest / 8);
@@ -1638,6 +1805,7 @@ BEGIN
     || ARRAY(SELECT penstock.capture_fingerprint(source, columns) FROM penstock.consumer WHERE load = l.name ORDER BY source)
     || ARRAY(SELECT CASE WHEN kind = 'function' THEN penstock.function_version(object) ELSE penstock.observe(a) END
              FROM penstock.assumption a WHERE load = l.name ORDER BY kind, object, detail);
+  facts := facts || ARRAY(SELECT extract(epoch FROM (penstock.archive_of(source)).attached_at)::text FROM unnest(l.archives) source);
   IF l.polled <> '[]' THEN
     facts := facts || penstock.capture_fingerprint(l.polled -> 0 ->> 'source', '{}', false) || penstock.last_rewrite(l.polled -> 0 ->> 'source');
   END IF;
@@ -2701,7 +2869,7 @@ BEGIN
 END
 $$;
 
-COMMENT ON TABLE penstock.migration IS '922b3bc277ff5ba3';
+COMMENT ON TABLE penstock.migration IS 'be606b48dc61c467';
 END $functions$;
 
 COMMIT;

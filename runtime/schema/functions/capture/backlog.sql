@@ -1,7 +1,8 @@
 -- What a source has logged that a snapshot cannot see. Truncated means that the
 -- images do not tell the whole story: there is a gap, or a row from a table that
--- has left the source, or the shadow table is gone.
-CREATE OR REPLACE FUNCTION penstock.source_backlog(source text, since pg_snapshot, OUT images bigint, OUT truncated boolean, OUT oldest timestamptz)
+-- has left the source, or the shadow table is gone. The transactions in moves do not count.
+CREATE OR REPLACE FUNCTION penstock.source_backlog(
+  source text, since pg_snapshot, moves xid8[], OUT images bigint, OUT truncated boolean, OUT oldest timestamptz)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off
 SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
@@ -11,8 +12,8 @@ BEGIN
     SELECT 0, true INTO images, truncated;
   ELSE
     EXECUTE format('SELECT coalesce(sum(images), 0), coalesce(bool_or(images IS NULL OR rel <> ALL ($2)), false), min(logged_at)
-                    FROM %s WHERE xid >= pg_snapshot_xmin($1) AND NOT pg_visible_in_snapshot(xid, $1)', shadow)
-    INTO images, truncated, oldest USING since, ARRAY(SELECT penstock.table_tree(to_regclass(source)));
+                    FROM %s WHERE xid >= pg_snapshot_xmin($1) AND NOT pg_visible_in_snapshot(xid, $1) AND xid <> ALL ($3)', shadow)
+    INTO images, truncated, oldest USING since, ARRAY(SELECT penstock.table_tree(to_regclass(source))), moves;
   END IF;
 END $$;
 
@@ -23,7 +24,8 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET plan_cache_mod
 BEGIN
   RETURN QUERY
   SELECT c.source, b.*
-  FROM penstock.consumer c,
-       penstock.source_backlog(c.source, coalesce((SELECT pointer FROM penstock.load WHERE name = $1), c.acknowledged)) b
+  FROM penstock.consumer c JOIN penstock.load l ON l.name = c.load,
+       penstock.source_backlog(c.source, coalesce(l.pointer, c.acknowledged),
+         CASE WHEN c.source = ANY (l.archives) THEN penstock.archive_moves(c.source, coalesce(l.pointer, c.acknowledged)) ELSE '{}' END) b
   WHERE c.load = $1 ORDER BY c.source;
 END $$;

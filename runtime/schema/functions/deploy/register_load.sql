@@ -24,7 +24,7 @@ BEGIN
   INSERT INTO penstock.load AS l (name, definition, strategy, target, polled, work_tables) VALUES ($1, $2, $3, $4, $5, $6)
   ON CONFLICT (name) DO UPDATE
   SET definition = $2, strategy = $3, target = $4, polled = $5, work_tables = $6, deployed_at = now(),
-      fingerprint = NULL, staged_by = NULL, remote = NULL, skipped = false,
+      fingerprint = NULL, staged_by = NULL, remote = NULL, skipped = false, extract_from = NULL, archives = '{}',
       target_table = CASE WHEN l.target = $4 THEN l.target_table END;
   RETURN true;
 END $$;

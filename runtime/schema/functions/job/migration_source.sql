@@ -24,7 +24,7 @@ BEGIN
   pointer := jsonb_build_object('snapshot', present::text, 'fingerprint', fingerprint,
                                 'watermark', (SELECT next_watermark FROM penstock.load WHERE name = $1));
   IF mode = 'trigger' AND since IS NOT NULL THEN
-    SELECT b.images, b.truncated INTO images, truncated FROM penstock.source_backlog(source, since) b;
+    SELECT b.images, b.truncated INTO images, truncated FROM penstock.source_backlog(source, since, '{}') b;
   END IF;
   reason := CASE
     WHEN since IS NULL THEN 'it has no whole copy'

@@ -3,7 +3,8 @@
 CREATE OR REPLACE FUNCTION penstock.set_budget(l penstock.load, images bigint) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  largest CONSTANT bigint := max((penstock.table_size(source::regclass)).rows)
+  largest CONSTANT bigint := max((penstock.table_size(source::regclass)).rows + CASE WHEN source = ANY (l.archives) THEN (
+      SELECT coalesce(sum(rows), 0) FROM penstock.archive_file WHERE archive = (SELECT (penstock.archive_of(source)).id) AND listed) ELSE 0 END)
     FROM (SELECT source FROM penstock.consumer WHERE load = l.name UNION ALL SELECT l.polled -> 0 ->> 'source') s
     WHERE source IS NOT NULL;
   budget CONSTANT bigint := greatest(10000, largest / 8);

@@ -10,6 +10,7 @@ BEGIN
     || ARRAY(SELECT penstock.capture_fingerprint(source, columns) FROM penstock.consumer WHERE load = l.name ORDER BY source)
     || ARRAY(SELECT CASE WHEN kind = 'function' THEN penstock.function_version(object) ELSE penstock.observe(a) END
              FROM penstock.assumption a WHERE load = l.name ORDER BY kind, object, detail);
+  facts := facts || ARRAY(SELECT extract(epoch FROM (penstock.archive_of(source)).attached_at)::text FROM unnest(l.archives) source);
   IF l.polled <> '[]' THEN
     facts := facts || penstock.capture_fingerprint(l.polled -> 0 ->> 'source', '{}', false) || penstock.last_rewrite(l.polled -> 0 ->> 'source');
   END IF;
