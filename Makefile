@@ -21,7 +21,8 @@ build:
 	$(GO) build -o bin/penstock ./cmd/penstock
 
 test: postgres
-	$(GO) test -timeout 15m $(TESTFLAGS) ./...
+	@.ci/install-test-tools $(CURDIR)/.tools/conda
+	PATH="$$PATH:$(CURDIR)/.tools/conda/bin" $(GO) test -timeout 15m $(TESTFLAGS) ./...
 
 demo: build postgres
 	PATH="$(CURDIR)/bin:$$PATH" examples/retail/demo.sh

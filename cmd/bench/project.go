@@ -118,11 +118,14 @@ func (p *project) timeFullLoad(ctx context.Context) (timing, error) {
 
 // timeRebuild times the baseline. Dropping its table is not counted.
 func (p *project) timeRebuild(ctx context.Context) (timing, error) {
-	took, err := p.bench.timeCommand(ctx, p.script(ctx, fmt.Sprintf(
-		"CREATE TABLE rebuilt AS %s;\nCREATE UNIQUE INDEX ON rebuilt (%s);\nANALYZE rebuilt;", p.selectSQL, strings.Join(p.Key, ", "))))
+	took, err := p.bench.timeCommand(ctx, p.script(ctx, p.rebuild(p.selectSQL)))
 	if err != nil {
 		return took, err
 	}
 	_, err = p.conn.Exec(ctx, "DROP TABLE rebuilt")
 	return took, err
+}
+
+func (p *project) rebuild(selectSQL string) string {
+	return fmt.Sprintf("CREATE TABLE rebuilt AS %s;\nCREATE UNIQUE INDEX ON rebuilt (%s);\nANALYZE rebuilt;", selectSQL, strings.Join(p.Key, ", "))
 }

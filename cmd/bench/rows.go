@@ -6,6 +6,8 @@ import (
 	"path"
 	"slices"
 	"time"
+
+	"github.com/penstock-sql/penstock/runtime/manifest"
 )
 
 // row is a line of the report.
@@ -56,7 +58,10 @@ func allRows() (rows []row) {
 		row{"migrate-final", "The whole of final, with the checksums before the downtime", 0, 0, migration(wholeFinal)},
 		row{"rewrite-80pct", "Rewrite that deletes 80%", 1.5, 3, rewriteMost},
 		row{"packages-1pct", "1% change committed in packages of 5,000", 0.6, 0.9, inPackages},
-		row{"outbound-files", "Outbound to files", 1, 2, outboundToFiles})
+		row{"outbound-files", "Outbound to files", 1, 2, outboundToFiles},
+		row{"archive-half", "Archive half the sales, in files no larger", 1.5, 3, archiveHalf},
+		row{"archive-load", "Full load from the archive", 1.2, 2, loadFromArchive(manifest.ArchiveAlone)},
+		row{"archive-both", "Full load from table and archive", 1.2, 2, loadFromArchive(manifest.ActiveAndArchive)})
 }
 
 func chooseRows(patterns []string) ([]row, error) {

@@ -1,0 +1,2 @@
+# Revenue since the beginning.
+extract_from: active_and_archive
