@@ -11,8 +11,6 @@ import (
 
 	"github.com/penstock-sql/penstock/runtime/job"
 	"github.com/penstock-sql/penstock/runtime/load"
-	"github.com/penstock-sql/penstock/runtime/manifest"
-	"github.com/penstock-sql/penstock/runtime/session"
 	"github.com/penstock-sql/penstock/runtime/shape"
 )
 
@@ -24,20 +22,29 @@ const (
 )
 
 // dropInsert refills the table by COPY FREEZE, the one way to write rows that an
-// older snapshot sees. A transaction cannot copy out and in at once, so they pass through files.
-func (r *rewrite) dropInsert(ctx context.Context, chosen choice, held way, request *load.Request) (err error) {
+// older snapshot sees. Only this transaction can read the kept rows, and it cannot
+// copy out and in at once, so they pass through a file that has no name.
+func (r *rewrite) dropInsert(ctx context.Context, chosen choice, held way, request *load.Request) error {
+	spool, err := job.Spool()
+	if err != nil {
+		return err
+	}
+	defer spool.Close()
+	if err := r.steps(ctx, "tally"); err != nil {
+		return err
+	}
 	var counted int64 // the converted rows, or else the kept ones
-	switch {
-	case r.held != nil:
-	case r.inOnePiece(chosen):
-		if err = r.steps(ctx, "tally", "measure"); err == nil {
-			err = r.hold(ctx, []*session.Session{r.Session}, r.Number("pages"))
+	refill := func() error { return r.refill(ctx, spool, request) }
+	if r.inOnePiece(chosen) {
+		r.observe(load.Progress{Step: "hold"})
+		err = r.CopyOut(ctx, r.script.Step("hold")[0].SQL, io.NewOffsetWriter(spool, 0))
+		refill = func() (err error) {
+			counted, err = r.CopyIn(ctx, r.script.Step("refill")[0].SQL, spool)
+			return err
 		}
-	default:
-		if err = r.steps(ctx, "tally", "keep"); err == nil {
-			counted = r.Number("ROW_COUNT")
-			err = r.steps(ctx, "route")
-		}
+	} else if err = r.steps(ctx, "keep"); err == nil {
+		counted = r.Number("ROW_COUNT")
+		err = r.steps(ctx, "route")
 	}
 	if err != nil {
 		return err
@@ -47,16 +54,7 @@ func (r *rewrite) dropInsert(ctx context.Context, chosen choice, held way, reque
 		if err := r.steps(ctx, "drop"); err != nil {
 			return err
 		}
-		if r.held == nil {
-			return r.refill(ctx, request)
-		}
-		for _, spool := range r.held {
-			rows, err := r.CopyIn(ctx, r.script.Step("refill")[0].SQL, spool)
-			if counted += rows; err != nil {
-				return err
-			}
-		}
-		return nil
+		return refill()
 	})
 	if !r.job.Converts {
 		counted = r.Number("total") - counted
@@ -66,15 +64,10 @@ func (r *rewrite) dropInsert(ctx context.Context, chosen choice, held way, reque
 }
 
 func (r *rewrite) inOnePiece(chosen choice) bool {
-	return chosen.method == manifest.DropInsert && r.script.Step("hold") != nil && (1-chosen.share())*float64(chosen.size.Rows) <= fitsInFile
+	return r.script.Step("hold") != nil && (1-chosen.share())*float64(chosen.size.Rows) <= fitsInFile
 }
 
-func (r *rewrite) refill(ctx context.Context, request *load.Request) error {
-	spool, err := job.Spool()
-	if err != nil {
-		return err
-	}
-	defer spool.Close()
+func (r *rewrite) refill(ctx context.Context, spool *os.File, request *load.Request) error {
 	if err := r.steps(ctx, "split"); err != nil {
 		return err
 	}

@@ -65,6 +65,9 @@ func (r *rewrite) describe(preview *job.Preview, chosen choice, w way) {
 			preview.Notes = []string{fmt.Sprintf("the kept rows, about %.0f MB, wait in a temporary file here", (1-share)*float64(chosen.size.Rows)/(1<<20))}
 		}
 	}
+	if r.maySwap(chosen) {
+		preview.Notes = append(preview.Notes, "while nobody writes to the table, a fresh one may take its place instead, by steps fresh to swap of gen/"+r.job.Path())
+	}
 	if w.mode == job.NoReaders {
 		waiting = "readers and writers wait"
 	}

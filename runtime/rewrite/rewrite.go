@@ -1,13 +1,12 @@
 // Package rewrite runs a job of kind rewrite: one transaction that deletes or
-// converts a table's rows, in place or by drop-insert. The table itself is never
-// replaced, so all that hangs on it stays.
+// converts a table's rows, in place or by drop-insert. All that hangs on the table
+// is there afterwards.
 package rewrite
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
@@ -29,7 +28,7 @@ const Kind load.Kind = "rewrite"
 type Options struct {
 	// Again allows a conversion that has been made before.
 	Again bool
-	// Workers is how many connections may read the kept rows.
+	// Workers is how many connections may fill a fresh table and build its indexes.
 	Workers int
 	Observe func(load.Progress)
 }
@@ -48,8 +47,6 @@ type rewrite struct {
 	script *script.Script
 	table  string
 	pool   *pgxpool.Pool
-	// held has the kept rows, once drop-insert has read them into files.
-	held []*os.File
 }
 
 func open(ctx context.Context, pool *pgxpool.Pool, p *load.Project, name string, o Options) (r *rewrite, err error) {
@@ -100,11 +97,7 @@ func (r *rewrite) run(ctx context.Context, p *load.Project, request *load.Reques
 		return err
 	}
 	request.Mode, request.Reason = string(chosen.method), chosen.reason
-	defer r.release()
-	if err := r.holdAhead(ctx, chosen); err != nil {
-		return err
-	}
-	if err := r.change(ctx, chosen, request); err != nil {
+	if err := explained(r.apply(ctx, chosen, request)); err != nil {
 		return err
 	}
 	if err := r.steps(ctx, "close"); err != nil {
@@ -149,6 +142,22 @@ func (r *rewrite) checkOnce(ctx context.Context) error {
 	return &AlreadyDone{done.At}
 }
 
+func (r *rewrite) apply(ctx context.Context, chosen choice, request *load.Request) error {
+	if r.maySwap(chosen) {
+		if swapped, err := r.swap(ctx, request); swapped || err != nil {
+			return err
+		}
+	}
+	return r.change(ctx, chosen, request)
+}
+
+func explained(err error) error {
+	if refusal, refused := errors.AsType[*pgconn.PgError](err); refused && refusal.Code == "23503" {
+		return fmt.Errorf("the rewrite would break foreign key %s, so nothing was changed: %s", refusal.ConstraintName, session.Describe(err))
+	}
+	return err
+}
+
 // change takes the locks, and does the work with all that is in its way lifted.
 func (r *rewrite) change(ctx context.Context, chosen choice, request *load.Request) error {
 	var held way
@@ -176,15 +185,10 @@ func (r *rewrite) change(ctx context.Context, chosen choice, request *load.Reque
 		}
 		return r.Run(ctx, r.script, "sequences")
 	})
-	refusal, refused := errors.AsType[*pgconn.PgError](err)
-	if !refused || refusal.Code != "23503" {
-		return err
+	if held.unproven && session.State(err) == "23503" {
+		return fmt.Errorf("%w\nA key that is NOT VALID must hold too, so these rows may have broken it before", err)
 	}
-	cause := session.Describe(err)
-	if held.unproven {
-		cause += "\nA key that is NOT VALID must hold too, so these rows may have broken it before."
-	}
-	return fmt.Errorf("the rewrite would break foreign key %s, so nothing was changed: %s", refusal.ConstraintName, cause)
+	return err
 }
 
 func (r *rewrite) write(ctx context.Context, chosen choice, held way, request *load.Request) error {

@@ -226,35 +226,92 @@ func TestWritesWaitAndNoReaderSeesAnEmptyTable(t *testing.T) {
 	})
 }
 
-func TestSeveralReadersKeepTheOrderAndGiveWayToTraffic(t *testing.T) {
+// large is past the size at which a swap is tried.
+const large = `CREATE TABLE entry (gone int, id serial PRIMARY KEY, tenant int NOT NULL DEFAULT 1 CHECK (tenant > 0), note text COLLATE "C" UNIQUE DEFERRABLE, filler text) WITH (fillfactor = 10);
+ALTER TABLE entry DROP gone; INSERT INTO entry (note, filler) SELECT n, repeat('x', 700) FROM generate_series(1, 1200) n;`
+
+const tableID = "'entry'::regclass::oid"
+
+func TestASwapKeepsAllOrDoesNotHappen(t *testing.T) {
 	t.Parallel()
-	for name, inUse := range map[string]bool{"quiet": false, "in use": true} {
+	for setup, swaps := range map[string]bool{
+		`CREATE INDEX partial ON entry (lower(note)) WITH (fillfactor = 50) WHERE tenant > 0; COMMENT ON INDEX partial IS 'some';
+		CREATE INDEX clustered ON entry (tenant); ALTER TABLE entry CLUSTER ON clustered, ALTER filler SET STORAGE EXTERNAL, ALTER id SET STATISTICS 7, REPLICA IDENTITY FULL;
+		CREATE TABLE remark (entry int REFERENCES entry ON DELETE CASCADE); INSERT INTO remark VALUES (4);
+		CREATE VIEW seen AS SELECT id FROM entry; COMMENT ON CONSTRAINT entry_tenant_check ON entry IS 'why'; COMMENT ON CONSTRAINT entry_pkey ON entry IS 'key';
+		CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'fired'; END $$;
+		CREATE TRIGGER fail BEFORE UPDATE OR TRUNCATE ON entry EXECUTE FUNCTION fail(); ALTER TABLE entry ENABLE ALWAYS TRIGGER fail;
+		CREATE TRIGGER idle BEFORE INSERT ON entry EXECUTE FUNCTION fail(); ALTER TABLE entry DISABLE TRIGGER idle; COMMENT ON TRIGGER idle ON entry IS 'off';
+		GRANT SELECT (id) ON entry TO PUBLIC; COMMENT ON TABLE entry IS 'money'; COMMENT ON COLUMN entry.id IS 'number';
+		CREATE POLICY own ON entry USING (tenant = 2); ALTER TABLE entry ENABLE ROW LEVEL SECURITY`: true,
+		"ALTER TABLE entry ADD number int GENERATED ALWAYS AS IDENTITY":                                                                         false,
+		"ALTER TABLE entry ADD twice int GENERATED ALWAYS AS (id * 2) STORED":                                                                   false,
+		"CREATE TABLE tenant (id int PRIMARY KEY); INSERT INTO tenant VALUES (1); ALTER TABLE entry ADD FOREIGN KEY (tenant) REFERENCES tenant": false,
+		"CREATE VIEW totals AS SELECT id, note FROM entry GROUP BY id":                                                                          false,
+		"CREATE MATERIALIZED VIEW frozen AS TABLE entry":                                                                                        false,
+		"CREATE STATISTICS both_columns ON id, tenant FROM entry":                                                                               false,
+		"CREATE FUNCTION label(entry) RETURNS text LANGUAGE sql AS 'SELECT $1.note'":                                                            false,
+		"ALTER TABLE entry SET UNLOGGED":                                                                                                        false,
+	} {
+		p := generated(t, large+setup, "table: entry\ndelete_where: id % 4 <> 0")
+		if err := p.Generate(t, map[string]string{"loads/notes.sql": "SELECT id, note FROM entry"}); err != nil {
+			t.Fatal(err)
+		}
+		p.Expect(t, load.Full, load.Options{})
+		before := p.DB.Value(t, tableID)
+		if request := gives(t, p, "entry", "SELECT * FROM entry WHERE id % 4 = 0"); request.Deleted != 900 || swaps == (p.DB.Value(t, tableID) == before) {
+			t.Errorf("%s\nwant a swap: %v; it logged %+v", setup, swaps, request)
+		}
+		p.DB.AssertValue(t, "to_regclass('penstock.fix__fresh')", "")
+		p.Expect(t, "", load.Options{})
+		p.DB.Exec(t, "INSERT INTO entry DEFAULT VALUES")
+		p.DB.AssertValue(t, "SELECT max(id) FROM entry", "1201")
+		p.Expect(t, "", load.Options{})
+	}
+}
+
+func TestASwapGivesWay(t *testing.T) {
+	t.Parallel()
+	for name, sql := range map[string]string{
+		"to a writer":          "INSERT INTO entry (id) VALUES (2000); COMMIT",
+		"to a reader's write":  "SELECT FROM entry LIMIT 1; INSERT INTO entry (id) VALUES (2000); COMMIT",
+		"to an older snapshot": "SELECT",
+	} {
 		t.Run(name, func(t *testing.T) {
-			p := generated(t, "CREATE TABLE entry AS SELECT id, repeat('x', 900) AS note FROM generate_series(1, 12000) id", "table: entry\ndelete_where: id % 4 <> 0")
-			app, written, reads, want := p.DB.Connect(t), make(chan error, 1), 0, "(3000,0)"
-			request, err := try(t, p, rewrite.Options{Workers: 2, Observe: func(progress load.Progress) {
-				if progress.Step != "hold" {
-					return
+			p := generated(t, large, "table: entry\ndelete_where: id % 4 <> 0")
+			before, app, done := p.DB.Value(t, tableID), p.DB.Connect(t), make(chan error, 1)
+			_, err := try(t, p, rewrite.Options{Workers: 2, Observe: func(progress load.Progress) {
+				if progress.Step == "fill" {
+					go func() {
+						_, err := app.Exec(t.Context(), "BEGIN ISOLATION LEVEL REPEATABLE READ; "+sql)
+						done <- err
+					}()
+					p.DB.WaitFor(t, fmt.Sprintf("SELECT backend_xmin IS NOT NULL FROM pg_stat_activity WHERE pid = %d", app.PgConn().PID()))
 				}
-				if reads++; reads > 1 || !inUse {
-					return
-				}
-				// A transaction that has read the table comes to wait for the rewrite, which needs it gone.
-				_, err := app.Exec(t.Context(), "BEGIN; SELECT FROM entry LIMIT 1")
-				go func() {
-					_, unwritten := app.Exec(t.Context(), "INSERT INTO entry VALUES (12004, 'late'); COMMIT")
-					written <- errors.Join(err, unwritten)
-				}()
-				p.DB.WaitFor(t, "EXISTS (SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock')")
 			}})
-			if inUse {
-				err, want = errors.Join(err, <-written), "(3001,0)"
+			var seen int
+			if err := errors.Join(err, <-done, app.QueryRow(t.Context(), "SELECT count(*) FROM entry").Scan(&seen)); err != nil || seen != 300+strings.Count(sql, "INSERT") {
+				t.Errorf("it sees %d rows: %v", seen, err)
 			}
-			if err != nil || request.Deleted != 9000 || inUse != (reads == 2) {
-				t.Fatalf("%d reads deleted %d rows: %v", reads, request.Deleted, err)
-			}
-			p.DB.AssertValue(t, "SELECT (count(*), count(*) FILTER (WHERE id <> 4 * place)) FROM (SELECT id, row_number() OVER (ORDER BY ctid) AS place FROM entry) e", want)
+			p.DB.AssertValue(t, tableID, before)
 		})
+	}
+}
+
+func TestASwapThatStopsOrIsKilledChangesNothing(t *testing.T) {
+	t.Parallel()
+	p := generated(t, large+"CREATE TABLE remark (entry int REFERENCES entry ON DELETE CASCADE); INSERT INTO remark VALUES (5)", "table: entry\ndelete_where: id % 4 <> 0\nmethod: drop_insert")
+	stops(t, p, "entry", "the rewrite would break foreign key remark_entry_fkey")
+	p.DB.Exec(t, "DELETE FROM remark")
+	before, schema, v := p.DB.Value(t, tableID), p.DB.Schema(t), victim{p.Dir, p.DB.URL, 1}
+	for ; p.DB.Value(t, tableID) == before && projecttest.WasKilled(t, projecttest.Victim(t, v).Run()); v.Nth++ {
+		p.DB.WaitFor(t, "NOT EXISTS (SELECT FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'victim')")
+		if got := p.DB.Value(t, "SELECT count(*) FROM entry"); got != "1200" && got != "300" || p.DB.Schema(t) != schema {
+			t.Fatalf("a kill at step %d left %s rows", v.Nth, got)
+		}
+	}
+	if p.DB.AssertValue(t, "SELECT (count(*), to_regclass('penstock.fix__fresh')) FROM entry", "(300,)"); p.DB.Value(t, tableID) == before || v.Nth < 6 {
+		t.Errorf("after %d steps there was no swap", v.Nth)
 	}
 }
 
