@@ -37,6 +37,9 @@ func (b *jobPlanner) planRewrite(definition *project.Rewrite) {
 	r := &Rewrite{Rows: rowsOf(table), Table: nameOf(table), Condition: "true"}
 	r.Kept, r.Leaf = query.Name{Schema: "penstock", Table: templates.ObjectName(b.Name, "kept")}, derive.FreeName("leaf", r.All)
 	r.Chosen, r.Holds = derive.FreeName("chosen", r.All), !b.Converts && !table.Partitioned
+	if r.Holds {
+		b.Fresh = query.Name{Schema: "penstock", Table: templates.ObjectName(b.Name, "fresh")}.String()
+	}
 	b.Rewrite, b.Patterns, b.Tables = r, []manifest.Pattern{shape.Only(table.Schema, table.Name)}, []manifest.JobTable{jobTable(table)}
 	if condition := cmp.Or(definition.DeleteWhere, definition.Where); condition.Value != "" {
 		r.Condition = b.acceptedSQL(condition, func(sql string) []string { return []string{"SELECT " + r.from() + " WHERE (" + sql + ")"} })

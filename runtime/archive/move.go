@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/penstock-sql/penstock/runtime/job"
 	"github.com/penstock-sql/penstock/runtime/load"
+	"github.com/penstock-sql/penstock/runtime/script"
 	"github.com/penstock-sql/penstock/runtime/session"
 	"github.com/penstock-sql/penstock/runtime/shape"
 )
@@ -41,13 +41,19 @@ FROM to_regclass($1::jsonb #>> '{}') root JOIN pg_class ON oid = ANY (root::oid 
 WHERE relkind = 'r'`
 
 // on returns a step's statement for the chunk's partition.
-func (a *archive) on(c chunk, step string) string {
-	return strings.Replace(a.script.Step(step)[0].SQL, ":leaf", c.leaf, 1)
+func (a *archive) on(c chunk, step string) string { return c.fill(a.script.Step(step)[0]) }
+
+func (c chunk) fill(statement script.Statement) string {
+	return strings.Replace(statement.SQL, ":leaf", c.leaf, 1)
+}
+
+func (c chunk) begin(ctx context.Context, s *session.Session) error {
+	return s.Call(ctx, "begin_package(0, 0, %d, %d)", c.first, c.end)
 }
 
 // finds runs a step on a chunk, and reports whether it found a row.
 func (a *archive) finds(ctx context.Context, s *session.Session, c chunk, step string) (bool, error) {
-	if err := s.Call(ctx, "begin_package(0, 0, %d, %d)", c.first, c.end); err != nil {
+	if err := c.begin(ctx, s); err != nil {
 		return false, err
 	}
 	err := s.Exec(ctx, a.on(c, step))
@@ -107,12 +113,10 @@ func (a *archive) move(ctx context.Context) error {
 				}
 				defer s.Release(ctx)
 			}
-			for left := chunks[len(chunks)*worker/workers : len(chunks)*(worker+1)/workers]; len(left) > 0 && err == nil; {
-				left, err = a.moveFile(ctx, s, worker+1, left, func() {
-					a.observe(load.Progress{Step: "package", Done: int(done.Add(1)), Total: len(chunks)})
-				})
-			}
-			return err
+			m := mover{archive: a, s: s, worker: worker + 1, passed: func() {
+				a.observe(load.Progress{Step: "package", Done: min(int(done.Add(1)), len(chunks)), Total: len(chunks)})
+			}}
+			return m.moveAll(ctx, chunks[len(chunks)*worker/workers:len(chunks)*(worker+1)/workers])
 		})
 	}
 	return group.Wait()
@@ -127,56 +131,4 @@ func (a *archive) seeingAll(ctx context.Context, hooks []shape.Detour, look func
 		}
 	}
 	return shape.Around(ctx, a.Session, hooks, look)
-}
-
-// moveFile moves chunks until one file is full, and returns the rest.
-func (a *archive) moveFile(ctx context.Context, s *session.Session, worker int, chunks []chunk, passed func()) ([]chunk, error) {
-	started := time.Now()
-	d, err := a.enter(ctx, s, a.job.Archiving.Columns)
-	if err != nil {
-		return nil, err
-	}
-	defer d.spool.Close()
-	err = a.transaction(ctx, s, shape.Delete, func() error {
-		var leaves []leaf
-		keys, err := a.incomingKeys(ctx, s)
-		if err := errors.Join(err, s.Decode(ctx, &leaves, leavesSQL, a.table)); err != nil {
-			return err
-		}
-		// A key that takes no action refuses the DELETE by itself.
-		keys = slices.DeleteFunc(keys, func(key shape.ForeignKey) bool { return !key.Acts })
-		for size := int64(0); len(chunks) > 0 && (size < a.job.Archiving.FileSize || d.Rows == 0); chunks = chunks[1:] {
-			// A partition may have been detached since the survey.
-			if slices.ContainsFunc(leaves, func(l leaf) bool { return l.Name == chunks[0].leaf }) {
-				err = a.moveChunk(ctx, s, chunks[0], keys, d)
-			}
-			if passed(); err == nil {
-				size, err = d.Size()
-			}
-			if err != nil {
-				return err
-			}
-		}
-		if d.Rows == 0 {
-			return nil
-		}
-		return a.list(ctx, s, d, started)
-	})
-	if err == nil && d.Rows > 0 {
-		a.count(load.Package{Worker: worker, Rows: d.Rows, StartedAt: started, FinishedAt: time.Now()})
-	}
-	return chunks, err
-}
-
-func (a *archive) moveChunk(ctx context.Context, s *session.Session, c chunk, keys []shape.ForeignKey, d *draft) error {
-	if found, err := a.finds(ctx, s, c, "claim"); !found {
-		return err
-	}
-	err := checkReferences(ctx, s, keys, a.on(c, "claimed"))
-	if findings, found := errors.AsType[job.Findings](err); found {
-		return errors.New(strings.Join(findings, "\n")) // earlier files stay
-	} else if err != nil {
-		return err
-	}
-	return d.copy(ctx, s, a.on(c, "move"))
 }

@@ -69,7 +69,7 @@ func (a *archive) previewFolder(ctx context.Context) (err error) {
 }
 
 func (a *archive) previewMove(ctx context.Context, preview *job.Preview, hooks []shape.Detour) error {
-	preview.AddSteps(a.script, "claim", "move")
+	preview.AddSteps(a.script, "take")
 	if slices.ContainsFunc(hooks, shape.Detour.ForcesRowSecurity) {
 		preview.Notes = append(preview.Notes, "only the rows that the table's policies show are counted")
 		if err := a.Exec(ctx, "SET LOCAL row_security = on"); err != nil {

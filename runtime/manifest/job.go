@@ -26,7 +26,8 @@ type Job struct {
 	// Patterns chose the Tables. No other table may match them.
 	Patterns []Pattern  `json:"patterns,omitempty"`
 	Tables   []JobTable `json:"tables,omitempty"`
-	// Method and Converts are a rewrite's.
+	// Method, Converts and Fresh are a rewrite's. Fresh is the table that may take the place of its own.
+	Fresh    string `json:"fresh,omitempty"`
 	Method   Method `json:"method,omitempty"`
 	Converts bool   `json:"converts,omitempty"`
 	// Source is how an outbound job follows its table, and Sink where the entries go.

@@ -255,7 +255,7 @@ INSERT INTO penstock.migration VALUES (4);
 END $migration$;
 
 DO $functions$ BEGIN
-IF obj_description('penstock.migration'::regclass, 'pg_class') = 'be606b48dc61c467' THEN RETURN; END IF;
+IF obj_description('penstock.migration'::regclass, 'pg_class') = '9588a25bab6f2e00' THEN RETURN; END IF;
 
 -- The table's columns, each with the id by which its archive's files know it.
 -- fill is what a file that lacks the column holds in it, unless that is unknown.
@@ -1525,6 +1525,14 @@ BEGIN
     USING leaf::oid;
   END LOOP;
 END $$;
+
+-- Gives an empty table another's storage settings, so that its rows are laid out by them.
+CREATE OR REPLACE PROCEDURE penstock.copy_storage(target regclass, fresh regclass)
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+  SELECT penstock.swap_execute(target::text, ARRAY(
+    SELECT ARRAY[steps[i][1], steps[i][2]] FROM penstock.swap_preparation(target, fresh) steps, generate_subscripts(steps, 1) i
+    WHERE steps[i][1] ~ '^(its storage settings|the settings of column)' ORDER BY i))
+$$;
 
 -- Where the sequences stand: [{name, owner, column, last_value, is_called}].
 CREATE OR REPLACE FUNCTION penstock.read_sequences(sequences regclass[]) RETURNS jsonb
@@ -2869,7 +2877,7 @@ BEGIN
 END
 $$;
 
-COMMENT ON TABLE penstock.migration IS 'be606b48dc61c467';
+COMMENT ON TABLE penstock.migration IS '9588a25bab6f2e00';
 END $functions$;
 
 COMMIT;

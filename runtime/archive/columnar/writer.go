@@ -46,7 +46,7 @@ type Writer struct {
 	// Rows counts those so far.
 	Rows    int64
 	footer  footer
-	file    *parquet.Writer
+	file    *parquet.GenericWriter[any]
 	columns []writing
 	// batch holds the bytes that the columns' values point into.
 	batch   []byte
@@ -87,7 +87,7 @@ func NewWriter(to io.Writer, columns []Column) (*Writer, error) {
 		w.columns, schema.names = append(w.columns, writing{codec: c}), append(schema.names, column.Name)
 		schema.Group[column.Name] = parquet.FieldID(parquet.Optional(c.node), column.ID)
 	}
-	w.file = parquet.NewWriter(to, parquet.NewSchema("row", schema), parquet.Compression(&parquet.Zstd),
+	w.file = parquet.NewGenericWriter[any](to, parquet.NewSchema("row", schema), parquet.Compression(&parquet.Zstd),
 		parquet.DataPageStatistics(false), parquet.PageBufferSize(min(256<<10, (8<<20)/len(columns))))
 	return w, nil
 }

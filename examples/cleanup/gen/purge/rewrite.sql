@@ -42,15 +42,37 @@ WHERE (tenant = 1);
 -- step: tally. For drop-insert, in which readers and writers wait.
 SELECT count(*) AS total FROM public.reading \gset
 
--- step: measure.
-SELECT pages FROM penstock.table_size('public.reading') \gset
+-- step: obstacles. While nobody writes, a fresh table can take the place of a large one. Its
+-- defaults, constraints and triggers are dropped and made again; anything else that would be lost rules that out.
+SELECT penstock.swap_refuse('public.reading', penstock.swap_obstacles('public.reading', 'public.reading')) \gset
 
--- step: hold. Up to 1 GB of kept rows wait in files, until step refill.
+-- step: abandon.
+CALL penstock.drop_tables(ARRAY['penstock.purge__fresh']);
+
+-- step: fresh.
+CREATE TABLE penstock.purge__fresh (LIKE public.reading);
+CALL penstock.copy_storage('public.reading', 'penstock.purge__fresh');
+
+-- step: fill. Then the indexes are built, side by side.
+INSERT INTO penstock.purge__fresh (tenant, meter, taken_on, kwh)
+SELECT tenant, meter, taken_on, kwh
+FROM public.reading
+WHERE (tenant = 1) IS NOT TRUE;
+
+-- step: analyze.
+ANALYZE penstock.purge__fresh;
+SELECT pg_current_xact_id() AS filled_by \gset
+
+-- step: swap. After step drop, and only once no older snapshot is left.
+CALL penstock.follow_table('public.reading');
+SELECT penstock.swap('public.reading', 'penstock.purge__fresh', current_setting('penstock.filled_by')::xid8) AS swapped \gset
+CALL penstock.follow_table('public.reading');
+
+-- step: hold. Or else up to 1 GB of kept rows wait in a file, until step refill.
 COPY (
   SELECT tenant, meter, taken_on, kwh
   FROM public.reading
-  WHERE ctid >= penstock.first_tid() AND ctid < penstock.end_tid()
-    AND (tenant = 1) IS NOT TRUE
+  WHERE (tenant = 1) IS NOT TRUE
 ) TO STDOUT (FORMAT binary);
 
 -- step: keep. More wait in a work table, until step insert.
@@ -62,7 +84,7 @@ WHERE (tenant = 1) IS NOT TRUE;
 -- step: drop. This drops the table's storage, and keeps all else of it.
 TRUNCATE public.reading;
 
--- step: refill. From each file.
+-- step: refill. From the file.
 COPY public.reading (tenant, meter, taken_on, kwh) FROM STDIN (FORMAT binary, FREEZE);
 \.
 

@@ -40,6 +40,19 @@ SELECT EXISTS (
     AND (paid_on < '2024-01-01')
 ) AS found \gset
 
+-- step: take. It never waits for a row. If it would, or a foreign key could cascade, the next three steps do its work.
+SET LOCAL lock_timeout = '1ms';
+COPY (
+  DELETE FROM :leaf AS payment
+  WHERE ctid >= penstock.first_tid() AND ctid < penstock.end_tid()
+    AND (paid_on < '2024-01-01')
+  RETURNING payment_id,
+            account_id,
+            paid_on,
+            amount
+) TO STDOUT (FORMAT binary);
+SET LOCAL lock_timeout TO DEFAULT;
+
 -- step: claim. A row that another transaction is changing stays for the next run.
 SELECT set_config('penstock.claimed', ARRAY(
   SELECT ctid FROM :leaf AS payment

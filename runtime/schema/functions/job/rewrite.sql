@@ -32,3 +32,11 @@ BEGIN
     USING leaf::oid;
   END LOOP;
 END $$;
+
+-- Gives an empty table another's storage settings, so that its rows are laid out by them.
+CREATE OR REPLACE PROCEDURE penstock.copy_storage(target regclass, fresh regclass)
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+  SELECT penstock.swap_execute(target::text, ARRAY(
+    SELECT ARRAY[steps[i][1], steps[i][2]] FROM penstock.swap_preparation(target, fresh) steps, generate_subscripts(steps, 1) i
+    WHERE steps[i][1] ~ '^(its storage settings|the settings of column)' ORDER BY i))
+$$;
