@@ -66,7 +66,7 @@ func (r *rewrite) describe(preview *job.Preview, chosen choice, w way) {
 		}
 	}
 	if r.maySwap(chosen) {
-		preview.Notes = append(preview.Notes, "while nobody writes to the table, a fresh one may take its place instead, by steps fresh to swap of gen/"+r.job.Path())
+		preview.Notes = append(preview.Notes, "while nobody writes to the table, a fresh one may take its place instead, by steps obstacles to swap of gen/"+r.job.Path())
 	}
 	if w.mode == job.NoReaders {
 		waiting = "readers and writers wait"

@@ -104,6 +104,11 @@ func (r *rewrite) buildAhead(indexes []shape.Detour) (builds []task) {
 		if strings.Count(index.Restore[0], on) == 1 {
 			indexes[i].Restore = index.Restore[1:]
 			builds = append(builds, func(ctx context.Context, s *session.Session) error {
+				if len(indexes) >= r.Workers { // sharing one build costs more, and there are enough to go round
+					if err := s.Exec(ctx, "SET LOCAL max_parallel_maintenance_workers = 0"); err != nil {
+						return err
+					}
+				}
 				return s.Exec(ctx, strings.Replace(index.Restore[0], on, " ON "+r.job.Fresh+" USING ", 1))
 			})
 		}
@@ -116,8 +121,21 @@ func (r *rewrite) fill(ctx context.Context, builds []task, request *load.Request
 	var total, kept int64
 	r.observe(load.Progress{Step: "fill"})
 	for _, stage := range [][]task{
-		{r.running("abandon", "fresh")},
-		{r.counting("fill", "ROW_COUNT", &kept), r.counting("tally", "total", &total)},
+		{r.running("abandon")},
+		{func(ctx context.Context, s *session.Session) error {
+			if err := s.Run(ctx, r.script, "storage"); err != nil {
+				return err
+			}
+			if err := s.Exec(ctx, strings.Replace(r.script.Step("fill")[0].SQL, "\n:storage", " "+s.Variables["storage"], 1)); err != nil {
+				return err
+			}
+			kept = s.Number("ROW_COUNT")
+			return s.Run(ctx, r.script, "constrain")
+		}, func(ctx context.Context, s *session.Session) error {
+			err := s.Run(ctx, r.script, "tally")
+			total = s.Number("total")
+			return err
+		}},
 		builds,
 		{func(ctx context.Context, s *session.Session) error {
 			err := s.Run(ctx, r.script, "analyze")
@@ -138,14 +156,6 @@ type task func(context.Context, *session.Session) error
 
 func (r *rewrite) running(steps ...string) task {
 	return func(ctx context.Context, s *session.Session) error { return s.Run(ctx, r.script, steps...) }
-}
-
-func (r *rewrite) counting(step, variable string, count *int64) task {
-	return func(ctx context.Context, s *session.Session) error {
-		err := s.Run(ctx, r.script, step)
-		*count = s.Number(variable)
-		return err
-	}
 }
 
 // aside commits a task on another connection. It must not queue behind DDL that waits for this rewrite.
@@ -173,7 +183,7 @@ func (r *rewrite) whileNobodyWaits(ctx context.Context, tasks []task) error {
 	done := make(chan error, 1)
 	go func() {
 		group, ctx := errgroup.WithContext(working)
-		group.SetLimit(max(1, r.Workers))
+		group.SetLimit(max(1, 2*r.Workers-1)) // so that no core idles while the last index is built
 		for _, work := range tasks {
 			group.Go(func() error { return r.aside(ctx, work) })
 		}

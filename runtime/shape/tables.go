@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/penstock-sql/penstock/runtime/manifest"
 )
@@ -62,7 +63,15 @@ func Tables(ctx context.Context, conn *pgx.Conn, kind manifest.JobKind, patterns
 	if err != nil {
 		return nil, err
 	}
-	err = conn.QueryRow(ctx, tablesSQL, pgx.QueryExecModeExec, string(encoded), fmt.Sprint(kind != manifest.Migration)).Scan(&tables)
+	// Compiling the query would take twenty times as long as running it.
+	var batch pgconn.Batch
+	batch.ExecParams("SELECT pg_catalog.set_config('jit', 'off', true)", nil, nil, nil, nil)
+	batch.ExecParams(tablesSQL, [][]byte{encoded, fmt.Append(nil, kind != manifest.Migration)}, nil, nil, nil)
+	results, err := conn.PgConn().ExecBatch(ctx, &batch).ReadAll()
+	if err != nil || results[1].Rows[0][0] == nil {
+		return nil, err
+	}
+	err = json.Unmarshal(results[1].Rows[0][0], &tables)
 	return tables, err
 }
 

@@ -33,10 +33,11 @@ BEGIN
   END LOOP;
 END $$;
 
--- Gives an empty table another's storage settings, so that its rows are laid out by them.
-CREATE OR REPLACE PROCEDURE penstock.copy_storage(target regclass, fresh regclass)
-LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-  SELECT penstock.swap_execute(target::text, ARRAY(
-    SELECT ARRAY[steps[i][1], steps[i][2]] FROM penstock.swap_preparation(target, fresh) steps, generate_subscripts(steps, 1) i
-    WHERE steps[i][1] ~ '^(its storage settings|the settings of column)' ORDER BY i))
-$$;
+-- One statement reads the rows once.
+CREATE OR REPLACE PROCEDURE penstock.copy_not_null(target regclass, fresh regclass)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  changes CONSTANT text := string_agg(format('ALTER %I SET NOT NULL', attname), ', ') FROM pg_attribute WHERE attrelid = target AND attnum > 0 AND attnotnull;
+BEGIN
+  IF changes IS NOT NULL THEN EXECUTE format('ALTER TABLE %s %s', fresh, changes); END IF;
+END $$;
