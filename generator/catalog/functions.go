@@ -34,6 +34,8 @@ type Instability struct {
 	What string
 	// UserFunction is set where marking a function IMMUTABLE may remove it.
 	UserFunction bool
+	// Body is such a function's.
+	Body string
 }
 
 // Function describes the functions of one name that the probed SELECT calls.
@@ -45,13 +47,13 @@ func (s *Session) findFunctions(facts *Facts, trees string) error {
 		ids, results = append(ids, match[1]), append(results, cmp.Or(match[2], "0"))
 	}
 	var (
-		name, signature, volatility string
-		function                    query.Function
+		name, signature, volatility, body string
+		function                          query.Function
 	)
 	rows, _ := s.tx.Query(s.ctx, functionsSQL, ids, results)
-	fields := []any{&name, &signature, &function.Builtin, &volatility, &function.Aggregate, &function.ReturnsSet, &function.Columns, &function.Vague}
+	fields := []any{&name, &signature, &function.Builtin, &volatility, &function.Aggregate, &function.ReturnsSet, &function.Columns, &function.Vague, &body}
 	_, err := pgx.ForEachRow(rows, fields, func() error {
-		switch unstable := (Instability{name + "()", !function.Builtin}); {
+		switch unstable := (Instability{name + "()", !function.Builtin, body}); {
 		case volatility == "i" && !function.Builtin:
 			facts.Immutable = slices.Compact(append(facts.Immutable, signature))
 		case volatility == "i", volatility == "s" && function.Builtin && pinnedFunction.MatchString(name):

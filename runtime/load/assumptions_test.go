@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/penstock-sql/penstock/generator/projecttest"
 	"github.com/penstock-sql/penstock/runtime/load"
 	"github.com/penstock-sql/penstock/runtime/localpg"
 	"github.com/penstock-sql/penstock/runtime/manifest"
@@ -107,4 +108,14 @@ func TestARestoredDumpGoesOnExactly(t *testing.T) {
 	p.DB.Exec(t, trade)
 	p.Expect(t, load.Full, plainly)
 	p.Change(t, trade)
+}
+
+func TestAFunctionMayTakeATypeOfTheSearchPath(t *testing.T) {
+	t.Parallel()
+	db := pgtest.New(t)
+	db.Exec(t, `CREATE TYPE mood AS ENUM ('glad'); CREATE TABLE day (id int PRIMARY KEY, felt mood[]); INSERT INTO day VALUES (1, '{glad}');
+		CREATE FUNCTION moods(mood[], int) RETURNS int IMMUTABLE RETURN cardinality($1) * $2`)
+	p := projecttest.New(t, db, map[string]string{"loads/days.sql": "SELECT id, moods(felt, 2) FROM day"})
+	p.Expect(t, load.Full, load.Options{})
+	p.Change(t, "UPDATE day SET felt = '{}'")
 }
