@@ -40,8 +40,6 @@ type Report struct {
 	manifest.Load
 	Advice   []string `json:"advice"`
 	Warnings []string `json:"warnings"`
-	// ArchivedBy names the jobs that archive its sources.
-	ArchivedBy []string `json:"archived_by,omitempty"`
 }
 
 // JobReport is what generate says of a job.
@@ -73,7 +71,7 @@ func Generate(ctx context.Context, dir string, connect Connect) (_ *Result, err 
 
 	result := &Result{Loads: []Report{}, Jobs: []JobReport{}}
 	for _, load := range c.ordered {
-		result.Loads = append(result.Loads, Report{load.Load, load.Advice, load.Warnings, load.ArchivedBy})
+		result.Loads = append(result.Loads, Report{load.Load, load.Advice, load.Warnings})
 		if load.Go != nil {
 			result.GoLoads = append(result.GoLoads, *load.Go)
 		}

@@ -55,6 +55,11 @@ func (b *jobPlanner) planArchive(definition *project.Archive) {
 			return []string{"SELECT FROM " + a.Table.String() + " AS " + a.Alias + " WHERE (" + sql + ")"}
 		})+")")
 	}
+	if statement, fault := query.Parse("SELECT " + definition.Where.Value); fault == nil && slices.ContainsFunc(statement.Mentions(), func(m query.Mention) bool {
+		return m.Name.Table == table.Name && (m.Name.Schema == "" || m.Name.Schema == table.Schema)
+	}) {
+		b.refuse(definition.Where.At, "keep what it needs to know in another table", "this condition reads %s, so it would change as the rows leave", a.Table)
+	}
 	a.Condition = strings.Join(conditions, " AND ")
 	b.Archive, b.Archiving = a, &archiving
 	b.Patterns, b.Tables = []manifest.Pattern{shape.Only(table.Schema, table.Name)}, []manifest.JobTable{jobTable(table)}

@@ -50,25 +50,36 @@ func (b *planner) findArchives(jobs []*Job) {
 	setting := b.definition.ExtractFrom
 	b.ExtractFrom = setting.Value
 	for _, job := range jobs {
-		for _, relation := range b.baseTables() {
-			if b.Connection != "" || !job.Archive.Takes(relation.Name.String()) {
-				continue
-			}
-			b.ArchivedBy = append(b.ArchivedBy, job.Name)
-			switch {
-			case b.ExtractFrom == "":
-				b.Warnings = append(b.Warnings, fmt.Sprintf("job %s archives %s, and will not run until this load sets extract_from", job.Name, relation.Name))
-			case b.ExtractFrom == manifest.Active:
-			case relation.Name != job.Archive.Table:
-				b.faults = append(b.faults, setting.At.Errorf("job %s archives %s, which shares rows with %s", job.Name, job.Archive.Table, relation.Name).
-					WithHint("read and archive the same table, or set extract_from: active"))
-			default:
-				b.Archived = append(b.Archived, &Archived{Step: fmt.Sprint("archive_", len(b.Archived)+1), Source: relation.Name, job: job, relation: relation})
-			}
+		if b.Connection == "" {
+			b.findArchive(job)
 		}
 	}
 	if b.ExtractFrom == manifest.ArchiveAlone && b.ArchivedBy == nil {
 		b.faults = append(b.faults, setting.At.Errorf("no table that this load reads has an archive job"))
+	}
+}
+
+func (b *planner) findArchive(job *Job) {
+	table, at := job.Archive.Table, b.definition.ExtractFrom.At
+	taken := slices.DeleteFunc(b.baseTables(), func(r *catalog.Relation) bool { return !job.Archive.Takes(r.Name.String()) })
+	named := regexp.MustCompile(`(?i)(^|[^\w$])` + regexp.QuoteMeta(table.Table) + `($|[^\w$])`)
+	function := slices.IndexFunc(b.facts.Unstable, func(u catalog.Instability) bool { return named.MatchString(u.Body) })
+	if len(taken) == 0 && function < 0 {
+		return
+	}
+	b.ArchivedBy = append(b.ArchivedBy, job.Name)
+	switch relative := slices.IndexFunc(taken, func(r *catalog.Relation) bool { return r.Name != table }); {
+	case b.ExtractFrom == "":
+		b.Warnings = append(b.Warnings, fmt.Sprintf("job %s archives %s, and will not run until this load sets extract_from", job.Name, table))
+	case b.ExtractFrom == manifest.Active:
+	case function >= 0:
+		b.faults = append(b.faults, at.Errorf("%s may read %s, and would not see its archive", b.facts.Unstable[function].What, table).
+			WithHint("read the table in the SELECT itself, or set extract_from: active"))
+	case relative >= 0:
+		b.faults = append(b.faults, at.Errorf("job %s archives %s, which shares rows with %s", job.Name, table, taken[relative].Name).
+			WithHint("read and archive the same table, or set extract_from: active"))
+	default:
+		b.Archived = append(b.Archived, &Archived{Step: fmt.Sprint("archive_", len(b.Archived)+1), Source: table, job: job, relation: taken[0]})
 	}
 }
 
@@ -120,6 +131,9 @@ func (b *planner) planStage(a *Archived, model *query.Model) error {
 		}
 		name, stored := query.Ident(column.Name), a.stored(index)
 		value := name
+		if column.Builtin && !stored.Spelled && stored.Stored == "text" {
+			stored.Stored = column.Type // COPY refuses a value that a cast would cut short
+		}
 		switch {
 		case column.Opaque && stored.Spelled:
 			value = "penstock.from_archive(" + name + ", NULL::" + column.Type + ")::" + column.TypeClause() + " AS " + name

@@ -63,9 +63,8 @@ type Load struct {
 	Contributions        query.Name
 	ContributionIndex    string
 	TransactionsAPackage int64
-	// ArchivedBy names the jobs that archive its sources. Archived lists those whose files it reads.
-	ArchivedBy []string
-	Archived   []*Archived
+	// Archived lists the sources whose archives it reads.
+	Archived []*Archived
 	// Outbound is set where the load only follows a job's table.
 	Outbound *Outbound
 }

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -93,7 +94,7 @@ var bucketURL = regexp.MustCompile(`(?i)^s3://[^/@:?#\s]+(/[^@?#]*)?$`)
 
 func (r *reader) location(v *value) string {
 	text, _ := r.text(v, `a folder or an s3:// URL; put "${VARIABLE}" in quotes`)
-	at, first := v.at, strings.ToLower(strings.Split(strings.TrimPrefix(text, "./"), "/")[0])
+	at, first := v.at, strings.ToLower(strings.Split(path.Clean(text), "/")[0])
 	switch {
 	case strings.Contains(text, "://") && !bucketURL.MatchString(text):
 		at.Source = ""

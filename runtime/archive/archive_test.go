@@ -139,24 +139,28 @@ func TestTheTablesOwnHooksDoNotAct(t *testing.T) {
 
 func TestItWaitsUntilEveryReaderHasChosen(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, shop+"CREATE VIEW seen AS TABLE sale", oldSales, map[string]string{
-		"loads/direct.sql": "SELECT id FROM sale", "loads/viewed.sql": "SELECT id FROM seen", "loads/other.sql": "TABLE product",
+	r := newRig(t, shop+"CREATE VIEW seen AS TABLE sale; CREATE FUNCTION total() RETURNS bigint STABLE RETURN (SELECT count(*) FROM sale)", oldSales, map[string]string{
+		"loads/called.sql": "SELECT total()", "loads/direct.sql": "SELECT id FROM sale", "loads/viewed.sql": "SELECT id FROM seen", "loads/other.sql": "TABLE product",
 		"jobs/feed.yaml": "kind: outbound\nfrom: sale\nsend: {files: out}",
 	})
 	r.Run(t, load.Options{})
-	r.stops(t, moving, "have not chosen extract_from: direct, viewed, feed\n")
+	r.stops(t, moving, "have not chosen extract_from: called, direct, viewed, feed\n")
+	refused(t, r.Generate(t, map[string]string{"loads/called.yaml": "extract_from: active_and_archive"}), "total() may read public.sale")
 
 	check(t, r.Generate(t, map[string]string{
-		"loads/direct.yaml": "extract_from: active", "loads/viewed.yaml": "extract_from: active_and_archive",
+		"loads/called.yaml": "extract_from: active", "loads/direct.yaml": "extract_from: active", "loads/viewed.yaml": "extract_from: active_and_archive",
 		"jobs/feed.yaml": "kind: outbound\nfrom: sale\nsend: {files: out}\nextract_from: active",
 	}))
-	r.stops(t, moving, "viewed, as it is deployed, reads public.sale and has not chosen")
+	r.stops(t, moving, "viewed, as it is deployed, would lose the archived rows of public.sale")
 	_, err := load.Deploy(t.Context(), r.Pool, r.Gen, r.options(load.Options{}))
 	check(t, err)
 	r.do(t, moving)
 	r.Run(t, r.options(load.Options{}))
 	r.DB.AssertEqual(t, "mart.direct", "SELECT id FROM sale")
 	r.DB.AssertEqual(t, "mart.viewed", "SELECT id FROM whole.sale")
+
+	check(t, r.Generate(t, map[string]string{"loads/late.sql": "SELECT id FROM sale"}))
+	r.Fails(t, load.Options{Loads: []string{"late"}}, "has archived rows, which late would not read")
 
 	// Losing the job must not lose a report's rows.
 	check(t, os.Remove(filepath.Join(r.Dir, "jobs", "cold.yaml")))
@@ -190,6 +194,63 @@ func TestAFolderIsAttachedToANewDatabase(t *testing.T) {
 	old.stops(t, restoring, "belongs to another database")
 	r.do(t, restoring)
 	r.DB.AssertEqual(t, "sale", "TABLE whole.sale")
+}
+
+func TestAttachingDoublesNoRow(t *testing.T) {
+	t.Parallel()
+	const keyless = shop + "ALTER TABLE sale DROP CONSTRAINT sale_pkey;"
+	old := newRig(t, keyless, "table: sale\nwhere: id <= 50", nil)
+	old.do(t, moving)
+	r := newRig(t, keyless, "table: sale\nwhere: id <= 50", nil)
+	// The folder is copied as a restore that was killed after its commit would leave it.
+	old.do(t, archive.Options{Kind: archive.Restore, Where: "id = 1", Observe: func(progress load.Progress) {
+		if progress.Step == "commit" {
+			check(t, os.CopyFS(filepath.Join(r.Dir, "cold"), os.DirFS(filepath.Join(old.Dir, "cold"))))
+		}
+	}})
+	adopting := archive.Options{Kind: archive.Attach, Adopt: true}
+	r.stops(t, adopting, "is what a restore left of")
+	for _, path := range r.files(t) {
+		if filepath.Base(path) != filepath.Base(old.files(t)[0]) {
+			hide(t, path)
+		}
+	}
+	r.stops(t, adopting, "which public.sale has too")
+	r.DB.Exec(t, "DELETE FROM sale WHERE id BETWEEN 2 AND 50")
+	r.do(t, adopting)
+	r.do(t, restoring)
+	r.DB.AssertEqual(t, "sale", "TABLE whole.sale")
+}
+
+func TestAnArchiveStaysWithItsTable(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, shop, oldSales, allSales)
+	r.do(t, moving)
+	rename := func(from, to, stop string) {
+		t.Helper()
+		r.both(t, "ALTER TABLE "+from+" RENAME TO "+to)
+		check(t, r.Generate(t, map[string]string{"loads/sales.sql": "SELECT * FROM " + to, "jobs/cold.yaml": "kind: archive\nwhere: id < 0\nto: cold\ntable: " + to}))
+		r.stops(t, moving, stop)
+		if deployments, _ := load.Deploy(t.Context(), r.Pool, r.Gen, r.options(load.Options{})); !strings.Contains(deployments[0].Request.Error, stop) {
+			t.Fatalf("got %+v", deployments[0].Request)
+		}
+		check(t, os.Rename(filepath.Join(r.Dir, "cold", "public."+from), filepath.Join(r.Dir, "cold", "public."+to)))
+	}
+	r.expect(t, load.Full, load.Options{})
+	rename("sale", "sold", "move public.sale to ")
+	r.expect(t, load.Full, load.Options{})
+
+	r.DB.Exec(t, "UPDATE penstock.archive SET relation = 'that of another cluster'")
+	rename("sold", "gone", "public.sold has archived rows and is gone")
+	r.do(t, attaching)
+	_, err := load.Deploy(t.Context(), r.Pool, r.Gen, r.options(load.Options{}))
+	check(t, err)
+	r.expect(t, "", load.Options{})
+
+	r.DB.Exec(t, "ALTER TABLE gone RENAME TO former; CREATE TABLE gone AS TABLE former")
+	r.DB.AssertValue(t, "(penstock.archive_of('public.former')).id", "")
+	r.do(t, restoring)
+	r.DB.AssertEqual(t, "gone", "TABLE whole.gone")
 }
 
 func TestKillAtEachStep(t *testing.T) {
@@ -258,7 +319,8 @@ func TestFaultsInTheDefinition(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, shop, oldSales, nil)
 	for job, want := range map[string]string{
-		"table: sale\nto: x":                                            "needs where or older_than",
+		"table: sale\nto: x": "needs where or older_than",
+		"table: sale\nto: x\nwhere: id < (SELECT avg(id) FROM sale)":    "would change as the rows leave",
 		"table: sale\nwhere: id < 5":                                    "needs the setting to",
 		"table: sale\nto: x\nwhere: idd < 5":                            `4:8: column "idd" does not exist`,
 		"table: sale\nto: x\nolder_than: {column: day, age: 24}":        "needs its unit",

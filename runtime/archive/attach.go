@@ -38,6 +38,9 @@ func (a *archive) attach(ctx context.Context) (err error) {
 	if err := a.takeOver(ctx, found, files); err != nil {
 		return err
 	}
+	// It may have known them under the table's former name.
+	known := a.catalog.names()
+	files = slices.DeleteFunc(files, func(file File) bool { return known[file.Name] })
 	var attached []load.Package
 	for i, file := range files {
 		a.observe(load.Progress{Step: "package", Done: i, Total: len(files)})
@@ -55,38 +58,42 @@ func (a *archive) attach(ctx context.Context) (err error) {
 
 // newFiles lists those that this database does not know.
 func (a *archive) newFiles(ctx context.Context, found *catalog) ([]File, error) {
-	present, err := a.checkPresent(ctx)
+	all, err := a.checkPresent(ctx)
 	if err != nil {
 		return nil, err
 	}
 	known, described := a.catalog.names(), found.names()
 	files := slices.DeleteFunc(slices.Clone(found.Files), func(file File) bool { return known[file.Name] })
-	strays := slices.DeleteFunc(present, func(name string) bool { return filepath.Ext(name) != extension || known[name] || described[name] })
+	strays := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return filepath.Ext(name) != extension || known[name] || described[name] })
 	if len(strays) > 0 && !a.Adopt {
 		return nil, job.Findings{fmt.Sprintf("%s has files that its catalog lacks, so a run was cut short: %s\n"+
 			"Run the job once more on the database that wrote them. If that is gone, take them with --adopt, or move them away.", a.store, strings.Join(strays, ", "))}
 	}
 	for _, name := range strays {
-		file, err := a.describe(ctx, name)
-		if err != nil {
+		file, replaced, err := a.describe(ctx, name)
+		if _, stays := slices.BinarySearch(all, replaced); err != nil {
 			return nil, fmt.Errorf("%s/%s: %w", a.store, name, err)
+		} else if stays {
+			return nil, job.Findings{fmt.Sprintf("%s/%s is what a restore left of %s; move away the latter if the table has the restored rows, and otherwise the former", a.store, name, replaced)}
 		}
-		files = append(files, file)
+		files = append(slices.DeleteFunc(files, func(f File) bool { return f.Name == replaced }), file)
 	}
 	return files, nil
 }
 
-func (a *archive) describe(ctx context.Context, name string) (file File, err error) {
+func (a *archive) describe(ctx context.Context, name string) (file File, replaced string, err error) {
 	opened, err := a.store.Open(ctx, name)
 	if err != nil {
-		return file, err
+		return file, "", err
 	}
 	defer opened.Close()
 	file = File{Name: name, WrittenAt: time.Now()}
-	if file.SHA256, file.Bytes, err = checksum(opened); err == nil {
-		file.Columns, file.Rows, err = columnar.Describe(opened, file.Bytes)
+	if file.SHA256, file.Bytes, err = checksum(opened); err != nil {
+		return file, "", err
 	}
-	return file, err
+	footer, rows, err := columnar.Describe(opened, file.Bytes)
+	file.Columns, file.Rows = footer.Columns, rows
+	return file, footer.Replaces, err
 }
 
 // takeOver gives the table the folder's archive. Where there are new files, their columns go by the folder's names.
@@ -97,16 +104,23 @@ func (a *archive) takeOver(ctx context.Context, found *catalog, files []File) (e
 			return err
 		}
 	}
+	if err := a.Query(ctx, "SELECT (SELECT source FROM penstock.archive WHERE id = $1 AND source <> $2 AND to_regclass(source) IS NOT NULL) AS rival", found.ID, a.table); err != nil {
+		return err
+	}
+	if rival := a.Variables["rival"]; rival != "" {
+		return job.Findings{fmt.Sprintf("%s is the archive of %s, which is another table", a.store, rival)}
+	}
 	if a.catalog.ID != found.ID || len(files) > 0 && found.LastColumn >= a.catalog.LastColumn {
 		err = a.Decode(ctx, nil, `
-			INSERT INTO penstock.archive (id, source, folder, columns, last_column)
-			SELECT id, $2::jsonb #>> '{}', $3::jsonb #>> '{}', columns, last_column FROM jsonb_populate_record(NULL::penstock.archive, $1)
-			ON CONFLICT (id) DO UPDATE SET relation = NULL, columns = excluded.columns, last_column = excluded.last_column`, found, a.table, folderOf(a.job))
+			INSERT INTO penstock.archive AS a (id, source, folder, columns, last_column)
+			SELECT id, $2::jsonb #>> '{}', '', columns, last_column FROM jsonb_populate_record(NULL::penstock.archive, $1)
+			ON CONFLICT (id) DO UPDATE SET source = excluded.source, relation = NULL, last_column = greatest(a.last_column, excluded.last_column),
+			  columns = CASE WHEN a.last_column > excluded.last_column THEN a.columns ELSE excluded.columns END`, found, a.table)
 	}
 	if err == nil && (len(files) > 0 || a.catalog.ID != found.ID) {
 		err = a.Query(ctx, "UPDATE penstock.archive SET attached_at = clock_timestamp() WHERE id = $1", found.ID)
 	}
-	if err := errors.Join(err, a.Query(ctx, "CALL penstock.follow_table($1)", a.table)); err != nil {
+	if err := errors.Join(err, a.enterArchive(ctx)); err != nil {
 		return err
 	}
 	a.catalog, a.store, err = locate(ctx, a.Session, a.Dir, a.job)
@@ -119,7 +133,7 @@ func (a *archive) attachFile(ctx context.Context, file File) error {
 		return err
 	}
 	if key := a.Variables["doubled"]; key != "" {
-		return job.Findings{fmt.Sprintf("%s/%s holds key %s, which %s has too; delete from the table the rows that are archived", a.store, file.Name, key, a.table)}
+		return job.Findings{fmt.Sprintf("%s/%s holds %s, which %s has too; delete from the table the rows that are archived", a.store, file.Name, key, a.table)}
 	}
 	if err := a.Query(ctx, "INSERT INTO penstock.archive_file (archive, name) VALUES ($1, $2)", a.catalog.ID, file.Name); err != nil {
 		return err

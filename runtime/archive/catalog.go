@@ -88,26 +88,33 @@ func locate(ctx context.Context, s *session.Session, dir string, j *manifest.Job
 		catalog
 		Folder   string
 		Unlisted []string
-	}{catalog: catalog{Version: columnar.Version}, Folder: folderOf(j)}
+	}{catalog: catalog{Version: columnar.Version}}
 	if err := s.Decode(ctx, &found, catalogSQL, j.Tables[0].Name); err != nil {
 		return nil, nil, err
 	}
 	found.unlisted = found.Unlisted
-	files, err := storeOf(dir, j, found.Folder)
+	files, err := storeOf(dir, j)
+	if err != nil || len(found.Files) == 0 || found.Folder == folderOf(j) {
+		return &found.catalog, files, err
+	}
+	there, err := readCatalog(ctx, files)
+	if err == nil && there == nil {
+		err = job.Findings{fmt.Sprintf("%s was renamed, so its archive must be too: move %s to %s", found.Table, found.Folder, files)}
+	}
 	return &found.catalog, files, err
 }
 
-// folderOf names a new archive's folder, so that tables can share a location.
+// folderOf names an archive's folder, so that tables can share a location.
 func folderOf(j *manifest.Job) string {
 	return url.QueryEscape(j.Tables[0].Schema) + "." + url.QueryEscape(j.Tables[0].Table)
 }
 
-func storeOf(dir string, j *manifest.Job, folder string) (store.Store, error) {
+func storeOf(dir string, j *manifest.Job) (store.Store, error) {
 	location, err := manifest.Expand(j.Archiving.To)
 	if err != nil {
 		return nil, fmt.Errorf("job %s: %w", j.Name, err)
 	}
-	return store.At(dir, location, folder)
+	return store.At(dir, location, folderOf(j))
 }
 
 // readCatalog returns a folder's catalog, or nil.
@@ -157,7 +164,15 @@ func (a *archive) checkFolder(ctx context.Context, enter bool) (err error) {
 	if _, err := a.checkPresent(ctx); err != nil || !enter {
 		return err
 	}
-	if err := a.Query(ctx, "INSERT INTO penstock.archive (source, folder) SELECT $1, $2 WHERE (penstock.archive_of($1)).id IS NULL", a.table, folderOf(a.job)); err != nil {
+	if err := a.Query(ctx, "CALL penstock.assert_no_orphan($1)", a.table); err != nil {
+		return err
+	}
+	return a.enterArchive(ctx)
+}
+
+func (a *archive) enterArchive(ctx context.Context) error {
+	if err := a.Query(ctx, `INSERT INTO penstock.archive (id, source, folder) VALUES (coalesce((penstock.archive_of($1)).id, gen_random_uuid()), $1, $2)
+		ON CONFLICT (id) DO UPDATE SET folder = $2`, a.table, folderOf(a.job)); err != nil {
 		return err
 	}
 	return a.Query(ctx, "CALL penstock.follow_table($1)", a.table)

@@ -46,7 +46,7 @@ func (a *archive) checkReaders(ctx context.Context) error {
 	var unchosen []string
 	var findings job.Findings
 	for _, l := range a.project.Manifest.Consumers() {
-		if l.Connection != "" || !slices.ContainsFunc(l.Sources, func(source string) bool { return slices.Contains(shared, source) }) {
+		if !slices.Contains(l.ArchivedBy, a.job.Name) {
 			continue
 		}
 		if l.ExtractFrom == "" {
@@ -58,12 +58,12 @@ func (a *archive) checkReaders(ctx context.Context) error {
 	}
 	if unchosen != nil {
 		findings.Addf("these read %s, and have not chosen extract_from: %s\n"+
-			"`penstock extract-from active_and_archive --archived` keeps archived rows in the loads' targets, and `active` lets them go",
+			"`penstock extract-from active_and_archive --archived` keeps archived rows in the loads' targets, and `active` lets them go; an outbound job takes `extract_from: active` in its own file",
 			a.table, strings.Join(unchosen, ", "))
 	}
 	for _, r := range deployed {
 		if r.ExtractFrom != manifest.Active && !slices.Contains(r.Archives, a.table) {
-			findings.Addf("%s, as it is deployed, reads %s and has not chosen extract_from; deploy a definition that has, or end it", r.Name, a.table)
+			findings.Addf("%s, as it is deployed, would lose the archived rows of %s; deploy it with an extract_from, or remove it", r.Name, a.table)
 		}
 	}
 	return findings.Err()

@@ -31,7 +31,7 @@ type draft struct {
 }
 
 // enter names a new file, unlisted. The session must be in no transaction, so that the name outlives a crash.
-func (a *archive) enter(ctx context.Context, s *session.Session, columns []manifest.StoredColumn) (d *draft, err error) {
+func (a *archive) enter(ctx context.Context, s *session.Session, columns []manifest.StoredColumn, replaces string) (d *draft, err error) {
 	d = &draft{name: time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:12]) + extension}
 	if err := s.Run(ctx, a.script, "begin"); err != nil {
 		return nil, err
@@ -47,7 +47,7 @@ func (a *archive) enter(ctx context.Context, s *session.Session, columns []manif
 	if d.spool, err = job.Spool(); err != nil {
 		return nil, err
 	}
-	if d.Writer, err = columnar.NewWriter(d.spool, described); err != nil {
+	if d.Writer, err = columnar.NewWriter(d.spool, described, replaces); err != nil {
 		return nil, errors.Join(err, d.spool.Close())
 	}
 	return d, nil

@@ -162,6 +162,8 @@ func TestFilesOutliveChangesToTheTable(t *testing.T) {
 		"ALTER TABLE sale ADD plain text",
 		`ALTER TABLE sale ADD tags text[] NOT NULL DEFAULT '{"a\\b", c}', ADD since timestamptz DEFAULT '2001-02-03 04:05+06'`,
 		"VACUUM FULL",
+		"ALTER TABLE sale ADD later int; ALTER TABLE sale ALTER later SET DEFAULT 9",
+		"ALTER TABLE sale ADD widened int DEFAULT 5; ALTER TABLE sale ALTER widened TYPE bigint",
 		"ALTER TABLE sale RENAME note TO remark",
 		"ALTER TABLE sale ALTER id TYPE bigint, ALTER amount TYPE numeric(20, 1), ALTER day TYPE timestamptz, ALTER product TYPE text",
 		"ALTER TABLE sale DROP remark; ALTER TABLE sale ADD remark int",
@@ -181,13 +183,29 @@ func TestFilesOutliveChangesToTheTable(t *testing.T) {
 	}
 
 	r.both(t, "ALTER TABLE sale ADD twice bigint GENERATED ALWAYS AS (id * 2) STORED")
-	r.DB.Exec(t, "ALTER TABLE sale RENAME TO sold")
-	check(t, r.Generate(t, map[string]string{"loads/sales.sql": "SELECT * FROM sold", "jobs/cold.yaml": "kind: archive\ntable: sold\nwhere: id < 0\nto: cold"}))
+	check(t, r.Generate(t, nil))
 	if deployments, _ := load.Deploy(t.Context(), r.Pool, r.Gen, r.options(load.Options{})); !strings.Contains(deployments[0].Request.Error, "is older than column twice") {
 		t.Errorf("got %+v", deployments[0].Request)
 	}
 	r.do(t, restoring)
-	r.DB.AssertEqual(t, "sold", "TABLE whole.sale")
+	r.DB.AssertEqual(t, "sale", "TABLE whole.sale")
+}
+
+func TestATypeThatWouldChangeAValueStopsIt(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "CREATE TABLE sale (at timestamptz, paid bool, code char(5), note text); INSERT INTO sale VALUES (now(), true, 'ab', 'too long')", "table: sale\nwhere: true", allSales)
+	r.do(t, moving)
+	for _, c := range []struct{ column, was, now, cause string }{
+		{"at", "timestamptz", "timestamp", "cannot turn into"}, {"paid", "bool", "text", "cannot turn into"},
+		{"code", "char(5)", "text", "cannot turn into"}, {"note", "text", "varchar(5)", "too long for type"},
+	} {
+		r.DB.Exec(t, "ALTER TABLE sale ALTER "+c.column+" TYPE "+c.now)
+		check(t, r.Generate(t, nil))
+		r.stops(t, restoring, c.cause)
+		_, _ = load.Deploy(t.Context(), r.Pool, r.Gen, r.options(load.Options{})) // its rebuild fails as the run does
+		r.Fails(t, r.options(load.Options{}), c.cause)
+		r.DB.Exec(t, "ALTER TABLE sale ALTER "+c.column+" TYPE "+c.was+" USING NULL")
+	}
 }
 
 func TestARestoreLeavesFilesToARequestThatHasBegun(t *testing.T) {

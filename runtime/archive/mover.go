@@ -45,7 +45,7 @@ var errInUse = errors.New("a row is in use")
 func (m *mover) moveFile(ctx context.Context, chunks []chunk) ([]chunk, error) {
 	a, s := m.archive, m.s
 	started := time.Now()
-	d, err := a.enter(ctx, s, a.job.Archiving.Columns)
+	d, err := a.enter(ctx, s, a.job.Archiving.Columns, "")
 	if err != nil {
 		return nil, err
 	}

@@ -61,7 +61,7 @@ func (a *archive) previewFolder(ctx context.Context) (err error) {
 		return a.checkFolder(ctx, false)
 	}
 	a.catalog = &catalog{}
-	if a.store, err = storeOf(a.Dir, a.job, folderOf(a.job)); err != nil {
+	if a.store, err = storeOf(a.Dir, a.job); err != nil {
 		return err
 	}
 	found, err := readCatalog(ctx, a.store)

@@ -42,7 +42,7 @@ func Reader(dir string) load.ArchiveReader {
 				return nil, err
 			}
 		}
-		return rowsOf(known, from, files, columns, query.Job.Archiving.Read), nil
+		return rowsOf(known, from, files, columns, query.Job.Archiving.Read)
 	}
 }
 
@@ -60,24 +60,27 @@ func checkValues(c column, files []File, required bool) error {
 		case stored == nil && c.Unknown:
 			return fmt.Errorf("%s is older than column %s, whose values only the table can compute; restore its rows, and archive them again", file.Name, c.Name)
 		case required && (stored == nil && c.Fill == nil || stored != nil && stored.Nulls > 0):
-			return fmt.Errorf("%s has rows with no value in column %s, on whose NOT NULL this load relies", file.Name, c.Name)
+			return fmt.Errorf("%s has rows with no value in column %s, on whose NOT NULL this load relies; drop that, or restore the rows and fill them in", file.Name, c.Name)
 		}
 	}
 	return nil
 }
 
 // rowsOf reads files as the table's columns are now.
-func rowsOf(known *catalog, from store.Store, files []File, columns []manifest.StoredColumn, limits manifest.Reading) *load.ArchivedRows {
+func rowsOf(known *catalog, from store.Store, files []File, columns []manifest.StoredColumn, limits manifest.Reading) (*load.ArchivedRows, error) {
 	format, header, trailer := columnar.Binary, columnar.Header, columnar.Trailer
 	wanted := make([]columnar.Wanted, len(columns))
 	for i, now := range columns {
 		c := known.column(now.Name)
 		wanted[i] = columnar.Wanted{ID: c.ID, Fill: c.Fill}
-		if slices.ContainsFunc(files, func(file File) bool {
+		for _, file := range files {
 			was := file.column(c.ID)
-			return was == nil && c.Fill != nil || was != nil && unlimited(was.Stored) != unlimited(now.Stored)
-		}) {
-			format, header, trailer = columnar.Text, nil, nil
+			if was != nil && !converts(*was, columnar.Column{Type: c.Type, Stored: now.Stored}) {
+				return nil, fmt.Errorf("%s has column %s as %s, which Penstock cannot turn into %s; change it back, restore, and then change it again", file.Name, c.Name, was.Type, c.Type)
+			}
+			if was == nil && c.Fill != nil || was != nil && unlimited(was.Stored) != unlimited(now.Stored) {
+				format, header, trailer = columnar.Text, nil, nil
+			}
 		}
 	}
 	return &load.ArchivedRows{Text: format == columnar.Text, Write: func(ctx context.Context, to io.Writer) error {
@@ -95,7 +98,27 @@ func rowsOf(known *catalog, from store.Store, files []File, columns []manifest.S
 		}
 		_, err := to.Write(trailer)
 		return err
-	}}
+	}}, nil
 }
 
 func unlimited(stored string) string { return strings.Split(stored, "(")[0] }
+
+// widenings lists, by a column's former kind, those that read its text as ALTER TABLE would convert it.
+var widenings = map[string][]string{
+	"smallint": numbers, "integer": numbers, "bigint": numbers, "numeric": {"text"},
+	"date": {"timestamp without time zone", "timestamp with time zone", "text"}, "timestamp without time zone": {"timestamp with time zone"},
+	"json": {"jsonb", "text"}, "jsonb": {"json", "text"}, "uuid": {"text"},
+}
+
+var numbers = []string{"smallint", "integer", "bigint", "numeric", "double precision", "text"}
+
+func converts(was, now columnar.Column) bool {
+	kind := func(c columnar.Column) string {
+		// Their cast to text is not their text.
+		if base := unlimited(c.Type); base == "character" || base == "bpchar" || base == "inet" {
+			return base
+		}
+		return unlimited(c.Stored)
+	}
+	return kind(was) == kind(now) || kind(was) == "text" || slices.Contains(widenings[kind(was)], kind(now))
+}

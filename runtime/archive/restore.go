@@ -11,6 +11,7 @@ import (
 
 	"github.com/penstock-sql/penstock/runtime/load"
 	"github.com/penstock-sql/penstock/runtime/manifest"
+	"github.com/penstock-sql/penstock/runtime/session"
 	"github.com/penstock-sql/penstock/runtime/shape"
 )
 
@@ -31,7 +32,11 @@ func (a *archive) receive(ctx context.Context, file File, use func() error) erro
 	if err := a.Exec(ctx, step[0].SQL); err != nil {
 		return err
 	}
-	if err := rowsOf(a.catalog, a.store, []File{file}, a.job.Archiving.Columns, manifest.Reading{}).Into(ctx, a.Session, step[1].SQL); err != nil {
+	rows, err := rowsOf(a.catalog, a.store, []File{file}, a.job.Archiving.Columns, manifest.Reading{})
+	if err != nil {
+		return err
+	}
+	if err := rows.Into(ctx, a.Session, step[1].SQL); err != nil {
 		return err
 	}
 	if err := use(); err != nil {
@@ -51,7 +56,7 @@ func (a *archive) restoreFile(ctx context.Context, file File) error {
 	var rest *draft
 	if a.Where != "" {
 		var err error
-		if rest, err = a.enter(ctx, a.Session, known); err != nil {
+		if rest, err = a.enter(ctx, a.Session, known, file.Name); err != nil {
 			return err
 		}
 		defer rest.spool.Close()
@@ -59,7 +64,7 @@ func (a *archive) restoreFile(ctx context.Context, file File) error {
 	err := a.transaction(ctx, a.Session, shape.Insert, func() error {
 		return a.receive(ctx, file, func() error {
 			if err := a.Query(ctx, a.statement("restore", namesOf(written))); err != nil {
-				return fmt.Errorf("restoring %s: %w", file.Name, err)
+				return unfit(file, err)
 			}
 			if restored.Rows = a.Number("ROW_COUNT"); restored.Rows == 0 {
 				return nil
@@ -105,3 +110,10 @@ func namesOf(columns []manifest.StoredColumn) string {
 }
 
 func generated(column manifest.StoredColumn) bool { return column.Generated }
+
+func unfit(file File, err error) error {
+	if strings.HasPrefix(session.State(err), "23") {
+		return fmt.Errorf("the table refuses a row of %s; leave it out by --where, or drop the constraint until the row is mended: %w", file.Name, err)
+	}
+	return fmt.Errorf("restoring %s: %w", file.Name, err)
+}

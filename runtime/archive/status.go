@@ -23,7 +23,7 @@ type Summary struct {
 }
 
 const summariesSQL = `
-SELECT json_agg(json_build_object('table', source, 'location', folder,
+SELECT json_agg(json_build_object('table', source,
   'files', (SELECT coalesce(json_agg(f ORDER BY written_at, name), '[]') FROM penstock.archive_file f WHERE archive = a.id AND listed)) ORDER BY source)
 FROM penstock.archive a`
 
@@ -41,10 +41,8 @@ func Status(ctx context.Context, pool *pgxpool.Pool, p *load.Project) (summaries
 			return nil, err
 		}
 	}
-	folders := map[string]string{}
 	for i := range summaries {
 		summary := &summaries[i]
-		folders[summary.Table], summary.Location = summary.Location, ""
 		for _, file := range summary.Files {
 			summary.Rows, summary.Bytes = summary.Rows+file.Rows, summary.Bytes+file.Bytes
 		}
@@ -53,12 +51,11 @@ func Status(ctx context.Context, pool *pgxpool.Pool, p *load.Project) (summaries
 		if j.Kind != manifest.Archive {
 			continue
 		}
-		table := j.Tables[0].Name
-		if folders[table] == "" {
-			folders[table], summaries = folderOf(&j), append(summaries, Summary{Table: table, Files: []File{}})
+		at := slices.IndexFunc(summaries, func(s Summary) bool { return s.Table == j.Tables[0].Name })
+		if at < 0 {
+			at, summaries = len(summaries), append(summaries, Summary{Table: j.Tables[0].Name, Files: []File{}})
 		}
-		summary := &summaries[slices.IndexFunc(summaries, func(s Summary) bool { return s.Table == table })]
-		summary.Job, summary.Location = j.Name, j.Archiving.To+"/"+folders[table]
+		summaries[at].Job, summaries[at].Location = j.Name, j.Archiving.To+"/"+folderOf(&j)
 	}
 	return summaries, nil
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/penstock-sql/penstock/runtime/manifest"
 	"github.com/penstock-sql/penstock/runtime/script"
 	"github.com/penstock-sql/penstock/runtime/session"
@@ -105,4 +107,14 @@ func (j *job) stageArchived(ctx context.Context, s *link, inParallel bool, rows 
 		return err
 	}
 	return j.commit(ctx, loader)
+}
+
+// followArchivedTables notes a new column's value for older files, before a rewrite of its table can hide it.
+func (r *runner) followArchivedTables(ctx context.Context) {
+	for _, job := range r.project.Manifest.Jobs {
+		if job.Kind == manifest.Archive {
+			// Whatever reads the archive meets the same error.
+			_, _ = r.pool.Exec(ctx, "CALL penstock.follow_table($1)", pgx.QueryExecModeExec, job.Tables[0].Name)
+		}
+	}
 }

@@ -150,6 +150,7 @@ func (r *runner) prepare(ctx context.Context) error {
 			return err
 		}
 	}
+	r.followArchivedTables(ctx)
 	for _, load := range r.loads {
 		if _, exists := r.deployed[load.Name]; (!exists || r.changed(load)) && len(load.Needs) == 0 {
 			r.early[load.Name] = r.deployLoad(ctx, load)

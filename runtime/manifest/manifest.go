@@ -53,6 +53,8 @@ type Load struct {
 	Fixed []string `json:"fixed,omitempty"`
 	// Rejected is the table that takes the rows that a routine rejects.
 	Rejected string `json:"rejected,omitempty"`
+	// ArchivedBy names the jobs that archive a table that it reads.
+	ArchivedBy []string `json:"archived_by,omitempty"`
 	// ExtractFrom is empty until it is chosen. Archives are read by steps archive_1, archive_2 and so on.
 	ExtractFrom Extraction `json:"extract_from,omitempty"`
 	Archives    []Archived `json:"archives,omitempty"`

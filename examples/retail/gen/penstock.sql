@@ -219,8 +219,9 @@ ALTER TABLE penstock.load
 CREATE TABLE penstock.archive (
   id          uuid PRIMARY KEY DEFAULT gen_random_uuid(),
   source      text NOT NULL UNIQUE,
-  folder      text NOT NULL,               -- its name within the job's location
+  folder      text NOT NULL,               -- its name when it was last seen
   relation    text,                        -- the cluster and table to which each attnum belongs
+  storage     oid[],                       -- the table's files; they differ once it has been rewritten
   columns     jsonb NOT NULL DEFAULT '[]', -- [{id, name, type, attnum, fill, unknown}]
   last_column integer NOT NULL DEFAULT 0,  -- an id is never used again
   attached_at timestamptz                  -- when it last gained rows that the table never had
@@ -255,7 +256,7 @@ INSERT INTO penstock.migration VALUES (4);
 END $migration$;
 
 DO $functions$ BEGIN
-IF obj_description('penstock.migration'::regclass, 'pg_class') = '9588a25bab6f2e00' THEN RETURN; END IF;
+IF obj_description('penstock.migration'::regclass, 'pg_class') = 'b5a78e02824f59d6' THEN RETURN; END IF;
 
 -- The table's columns, each with the id by which its archive's files know it.
 -- fill is what a file that lacks the column holds in it, unless that is unknown.
@@ -265,6 +266,8 @@ SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3 SET 
 DECLARE
   archive CONSTANT penstock.archive := penstock.archive_of(source);
   same_table CONSTANT boolean := coalesce(archive.relation = penstock.relation_identity(source), false);
+  -- That loses the record of what the rows got when a column was added.
+  rewritten CONSTANT boolean := NOT (same_table AND archive.storage = penstock.storage_of(source));
   last_id integer := coalesce(archive.last_column, 0);
   columns jsonb := '[]';
   c record;
@@ -282,12 +285,12 @@ BEGIN
       -- The value that the table's own rows got when the column was added.
       fill := (SELECT array_to_string(attmissingval, '') FROM pg_attribute
                WHERE attrelid IN (SELECT penstock.table_tree(c.attrelid)) AND attname = c.attname AND atthasmissing ORDER BY attrelid LIMIT 1);
-      IF fill IS NULL AND c.attnotnull AND c.attgenerated = '' AND starts_with(c.adbin::text, '{CONST') THEN
+      IF fill IS NULL AND rewritten AND c.attgenerated = '' AND pg_get_expr(c.adbin, c.attrelid) ~ '^([0-9.]+|true|false|''([^'']|'''')*''(::[^()]+)?)$' THEN
         EXECUTE format('SELECT concat(%s)', pg_get_expr(c.adbin, c.attrelid)) INTO fill;
       END IF;
       last_id := last_id + 1;
       c.known := jsonb_build_object('id', last_id, 'fill', fill, 'unknown',
-        fill IS NULL AND (c.attgenerated <> '' OR c.attidentity <> '' OR c.attnotnull AND c.adbin IS NOT NULL));
+        fill IS NULL AND (c.attgenerated <> '' OR c.attidentity <> '' OR (c.attnotnull OR rewritten) AND c.adbin IS NOT NULL));
     END IF;
     columns := columns || (c.known || jsonb_build_object('name', c.attname, 'type', c.type, 'attnum', c.attnum));
   END LOOP;
@@ -325,7 +328,7 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   IF twin IS NOT NULL THEN
     RAISE unique_violation USING MESSAGE = format('%s and its archive together hold (%s) = %s twice', source, key, twin),
-      HINT = 'The key of an archived row was used again. Give the newer row another key, or delete it.';
+      HINT = 'The key of an archived row was used again. Give the newer row another key, or delete it; restore it first if it is archived too.';
   END IF;
 END $$;
 
@@ -343,14 +346,21 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   source text;
 BEGIN
-  FOREACH source IN ARRAY sources LOOP
-    IF source = ANY (archives) THEN
-      CALL penstock.follow_table(source);
-    ELSIF choice <> 'active' AND EXISTS (SELECT FROM penstock.archive_file WHERE archive = (penstock.archive_of(source)).id AND listed) THEN
-      RAISE object_not_in_prerequisite_state USING MESSAGE = format('%s has archived rows, which %s would not read', source, load),
-        HINT = 'Add the table''s archive job to this project, or set extract_from: active.';
-    END IF;
+  FOREACH source IN ARRAY archives LOOP
+    CALL penstock.assert_no_orphan(source);
+    CALL penstock.follow_table(source);
   END LOOP;
+  IF choice IS DISTINCT FROM 'active' AND EXISTS (SELECT FROM penstock.archive_file WHERE listed) THEN
+    SELECT min(read) INTO source
+    FROM (SELECT unnest(sources) EXCEPT SELECT unnest(archives)) unchosen (read), penstock.archive a
+    WHERE EXISTS (SELECT FROM penstock.archive_file WHERE archive = a.id AND listed)
+      AND (a.id = (penstock.archive_of(read)).id OR to_regclass(a.source) IN (SELECT penstock.table_tree(to_regclass(read)))
+           OR to_regclass(read) IN (SELECT penstock.table_tree(to_regclass(a.source))));
+    IF source IS NOT NULL THEN
+      RAISE object_not_in_prerequisite_state USING MESSAGE = format('%s has archived rows, which %s would not read', source, load),
+        HINT = 'Set extract_from: active to leave them out; or active_and_archive, with the table''s archive job in this project.';
+    END IF;
+  END IF;
   UPDATE penstock.load l SET extract_from = choice, archives = $3 WHERE name = $1 AND (l.extract_from, l.archives) IS DISTINCT FROM (choice, $3);
 END $$;
 
@@ -359,21 +369,43 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
   SELECT system_identifier || ':' || to_regclass(source)::oid FROM pg_control_system()
 $$;
 
--- A table's archive, which follows it to a new name. All fields are NULL if it has none.
+CREATE OR REPLACE FUNCTION penstock.storage_of(source text) RETURNS oid[]
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+  SELECT ARRAY(SELECT pg_relation_filenode(part) FROM penstock.table_tree(to_regclass(source)) part ORDER BY part)
+$$;
+
+-- A table's archive, which follows it to a new name unless another table takes the old one.
+-- All fields are NULL if it has none.
 CREATE OR REPLACE FUNCTION penstock.archive_of(source text) RETURNS penstock.archive
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-  SELECT * FROM penstock.archive WHERE source = $1 OR relation = penstock.relation_identity($1) ORDER BY source <> $1 LIMIT 1
+  SELECT * FROM penstock.archive WHERE source = $1 OR relation = penstock.relation_identity($1) AND to_regclass(source) IS NULL
+  ORDER BY source <> $1 LIMIT 1
 $$;
 
 -- Records how the table is now, while its catalog still tells how it came to be so.
 CREATE OR REPLACE PROCEDURE penstock.follow_table(source text)
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
   UPDATE penstock.archive a
-  SET source = $1, relation = penstock.relation_identity($1), columns = now,
-      last_column = greatest(last_column, (SELECT max(id) FROM jsonb_to_recordset(now) c (id integer)))
-  FROM penstock.archive_columns($1) now
-  WHERE a.id = (penstock.archive_of($1)).id AND (a.source, a.relation, a.columns) IS DISTINCT FROM ($1, penstock.relation_identity($1), now)
+  SET (source, relation, storage, columns) = ($1, now.relation, now.storage, now.columns),
+      last_column = greatest(last_column, (SELECT max(id) FROM jsonb_to_recordset(now.columns) c (id integer)))
+  FROM (SELECT penstock.relation_identity($1), penstock.storage_of($1), penstock.archive_columns($1)) now (relation, storage, columns)
+  WHERE a.id = (penstock.archive_of($1)).id AND (a.source, a.relation, a.storage, a.columns) IS DISTINCT FROM ($1, now.relation, now.storage, now.columns)
 $$;
+
+-- Raises if a table with no archive may be that of one, renamed where its oid could not show that.
+CREATE OR REPLACE PROCEDURE penstock.assert_no_orphan(source text)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  orphan CONSTANT penstock.archive := a FROM penstock.archive a
+    WHERE (penstock.archive_of($1)).id IS NULL AND to_regclass(a.source) IS NULL AND EXISTS (SELECT FROM penstock.archive_file WHERE archive = a.id AND listed)
+      AND ARRAY(SELECT name FROM jsonb_to_recordset(a.columns) c (name name)) <@ ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = to_regclass($1))
+    LIMIT 1;
+BEGIN
+  IF orphan.id IS NOT NULL THEN
+    RAISE object_not_in_prerequisite_state USING MESSAGE = format('%s has archived rows and is gone, and %s has its columns', orphan.source, source),
+      HINT = format('If it was renamed, give its folder the new name and run the archive job with --attach. If not, create an empty table %s.', orphan.source);
+  END IF;
+END $$;
 
 -- Raises unless the caller can capture these columns of a source.
 CREATE OR REPLACE FUNCTION penstock.assert_capturable(source text, columns name[]) RETURNS void
@@ -1526,13 +1558,14 @@ BEGIN
   END LOOP;
 END $$;
 
--- Gives an empty table another's storage settings, so that its rows are laid out by them.
-CREATE OR REPLACE PROCEDURE penstock.copy_storage(target regclass, fresh regclass)
-LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-  SELECT penstock.swap_execute(target::text, ARRAY(
-    SELECT ARRAY[steps[i][1], steps[i][2]] FROM penstock.swap_preparation(target, fresh) steps, generate_subscripts(steps, 1) i
-    WHERE steps[i][1] ~ '^(its storage settings|the settings of column)' ORDER BY i))
-$$;
+-- One statement reads the rows once.
+CREATE OR REPLACE PROCEDURE penstock.copy_not_null(target regclass, fresh regclass)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  changes CONSTANT text := string_agg(format('ALTER %I SET NOT NULL', attname), ', ') FROM pg_attribute WHERE attrelid = target AND attnum > 0 AND attnotnull;
+BEGIN
+  IF changes IS NOT NULL THEN EXECUTE format('ALTER TABLE %s %s', fresh, changes); END IF;
+END $$;
 
 -- Where the sequences stand: [{name, owner, column, last_value, is_called}].
 CREATE OR REPLACE FUNCTION penstock.read_sequences(sequences regclass[]) RETURNS jsonb
@@ -2877,7 +2910,7 @@ BEGIN
 END
 $$;
 
-COMMENT ON TABLE penstock.migration IS '9588a25bab6f2e00';
+COMMENT ON TABLE penstock.migration IS 'b5a78e02824f59d6';
 END $functions$;
 
 COMMIT;

@@ -38,12 +38,12 @@ type reading struct {
 	next, end  int
 }
 
-func open(file io.ReaderAt, size int64) (*parquet.File, *footer, error) {
+func open(file io.ReaderAt, size int64) (*parquet.File, *Footer, error) {
 	opened, err := parquet.OpenFile(file, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 	if err != nil {
 		return nil, nil, err
 	}
-	var described footer
+	var described Footer
 	encoded, _ := opened.Lookup(footerKey)
 	if err := json.Unmarshal([]byte(encoded), &described); err != nil || len(described.Columns) != len(opened.Schema().Fields()) {
 		return nil, nil, errors.New("it was not written by Penstock")
@@ -54,12 +54,12 @@ func open(file io.ReaderAt, size int64) (*parquet.File, *footer, error) {
 }
 
 // Describe returns what a file says of itself.
-func Describe(file io.ReaderAt, size int64) (columns []Column, rows int64, err error) {
+func Describe(file io.ReaderAt, size int64) (footer Footer, rows int64, err error) {
 	opened, described, err := open(file, size)
 	if err != nil {
-		return nil, 0, err
+		return footer, 0, err
 	}
-	return described.Columns, opened.NumRows(), nil
+	return *described, opened.NumRows(), nil
 }
 
 // Read writes a file's rows as COPY takes them, without Header and Trailer. It decodes no other columns.

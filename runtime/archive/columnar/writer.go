@@ -33,10 +33,12 @@ var (
 
 var isText = regexp.MustCompile(`^(text|character varying(\(\d+\))?)$`)
 
-// footer is what a file says of itself.
-type footer struct {
+// Footer is what a file says of itself.
+type Footer struct {
 	Version int      `json:"version"`
 	Columns []Column `json:"columns"`
+	// Replaces names the file of which a restore left these rows.
+	Replaces string `json:"replaces,omitempty"`
 	// Exceptions holds, by column and then by row, the fields that Parquet's type cannot hold and shows as NULL.
 	Exceptions map[int]map[int64][]byte `json:"exceptions,omitempty"`
 }
@@ -45,7 +47,7 @@ type footer struct {
 type Writer struct {
 	// Rows counts those so far.
 	Rows    int64
-	footer  footer
+	footer  Footer
 	file    *parquet.GenericWriter[any]
 	columns []writing
 	// batch holds the bytes that the columns' values point into.
@@ -73,8 +75,8 @@ func (g inOrder) Fields() []parquet.Field {
 }
 
 // NewWriter takes rows of those columns.
-func NewWriter(to io.Writer, columns []Column) (*Writer, error) {
-	w := &Writer{footer: footer{Version, slices.Clone(columns), map[int]map[int64][]byte{}}}
+func NewWriter(to io.Writer, columns []Column, replaces string) (*Writer, error) {
+	w := &Writer{footer: Footer{Version, slices.Clone(columns), replaces, map[int]map[int64][]byte{}}}
 	schema := inOrder{Group: parquet.Group{}}
 	for _, column := range columns {
 		c, err := codecOf(column.Stored)

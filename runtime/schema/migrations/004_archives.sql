@@ -6,8 +6,9 @@ ALTER TABLE penstock.load
 CREATE TABLE penstock.archive (
   id          uuid PRIMARY KEY DEFAULT gen_random_uuid(),
   source      text NOT NULL UNIQUE,
-  folder      text NOT NULL,               -- its name within the job's location
+  folder      text NOT NULL,               -- its name when it was last seen
   relation    text,                        -- the cluster and table to which each attnum belongs
+  storage     oid[],                       -- the table's files; they differ once it has been rewritten
   columns     jsonb NOT NULL DEFAULT '[]', -- [{id, name, type, attnum, fill, unknown}]
   last_column integer NOT NULL DEFAULT 0,  -- an id is never used again
   attached_at timestamptz                  -- when it last gained rows that the table never had

@@ -49,15 +49,20 @@ SELECT penstock.swap_refuse('public.reading', penstock.swap_obstacles('public.re
 -- step: abandon.
 CALL penstock.drop_tables(ARRAY['penstock.purge__fresh']);
 
--- step: fresh.
-CREATE TABLE penstock.purge__fresh (LIKE public.reading);
-CALL penstock.copy_storage('public.reading', 'penstock.purge__fresh');
+-- step: storage.
+SELECT concat('WITH ' || penstock.swap_options(reloptions), ' TABLESPACE ' || (SELECT quote_ident(spcname) FROM pg_tablespace WHERE oid = reltablespace)) AS storage
+FROM pg_class WHERE oid = 'public.reading'::regclass \gset
+SET LOCAL max_parallel_workers_per_gather = 0; -- so that the rows keep their order
 
--- step: fill. Then the indexes are built, side by side.
-INSERT INTO penstock.purge__fresh (tenant, meter, taken_on, kwh)
-SELECT tenant, meter, taken_on, kwh
+-- step: fill.
+CREATE TABLE penstock.purge__fresh
+:storage AS
+SELECT *
 FROM public.reading
 WHERE (tenant = 1) IS NOT TRUE;
+
+-- step: constrain. Then the indexes are built, side by side.
+CALL penstock.copy_not_null('public.reading', 'penstock.purge__fresh');
 
 -- step: analyze.
 ANALYZE penstock.purge__fresh;

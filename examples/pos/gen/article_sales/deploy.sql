@@ -137,6 +137,8 @@ BEGIN
   END IF;
 END $do$;
 CALL penstock.check_assumptions('article_sales');
+CALL penstock.choose_extraction('article_sales', NULL,
+  archives => ARRAY[]::text[], sources => ARRAY['public.receipt_line']::text[]);
 COMMIT;
 
 -- step: capture.

@@ -92,6 +92,8 @@ BEGIN
   END IF;
 END $do$;
 CALL penstock.check_assumptions('ledger');
+CALL penstock.choose_extraction('ledger', NULL,
+  archives => ARRAY[]::text[], sources => ARRAY['mart.article_sales']::text[]);
 COMMIT;
 
 -- step: capture.

@@ -141,6 +141,8 @@ BEGIN
   END IF;
 END $do$;
 CALL penstock.check_assumptions('sales_daily');
+CALL penstock.choose_extraction('sales_daily', NULL,
+  archives => ARRAY[]::text[], sources => ARRAY['src.product', 'src.sale']::text[]);
 COMMIT;
 
 -- step: capture.

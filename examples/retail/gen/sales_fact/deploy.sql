@@ -147,6 +147,8 @@ BEGIN
   END IF;
 END $do$;
 CALL penstock.check_assumptions('sales_fact');
+CALL penstock.choose_extraction('sales_fact', NULL,
+  archives => ARRAY[]::text[], sources => ARRAY['src.product', 'src.sale', 'src.store']::text[]);
 COMMIT;
 
 -- step: capture.

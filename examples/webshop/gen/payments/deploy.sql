@@ -110,6 +110,8 @@ BEGIN
   END IF;
 END $do$;
 CALL penstock.check_assumptions('payments');
+CALL penstock.choose_extraction('payments', NULL,
+  archives => ARRAY[]::text[], sources => ARRAY['shop.payment']::text[]);
 COMMIT;
 
 -- step: capture.

@@ -122,6 +122,8 @@ BEGIN
   END IF;
 END $do$;
 CALL penstock.check_assumptions('reviews');
+CALL penstock.choose_extraction('reviews', NULL,
+  archives => ARRAY[]::text[], sources => ARRAY['shop.product', 'shop.review']::text[]);
 COMMIT;
 
 -- step: capture.

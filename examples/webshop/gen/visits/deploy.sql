@@ -111,6 +111,8 @@ BEGIN
   END IF;
 END $do$;
 CALL penstock.check_assumptions('visits');
+CALL penstock.choose_extraction('visits', NULL,
+  archives => ARRAY[]::text[], sources => ARRAY['shop.page_view']::text[]);
 COMMIT;
 
 -- step: capture.

@@ -6,6 +6,8 @@ SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3 SET 
 DECLARE
   archive CONSTANT penstock.archive := penstock.archive_of(source);
   same_table CONSTANT boolean := coalesce(archive.relation = penstock.relation_identity(source), false);
+  -- That loses the record of what the rows got when a column was added.
+  rewritten CONSTANT boolean := NOT (same_table AND archive.storage = penstock.storage_of(source));
   last_id integer := coalesce(archive.last_column, 0);
   columns jsonb := '[]';
   c record;
@@ -23,12 +25,12 @@ BEGIN
       -- The value that the table's own rows got when the column was added.
       fill := (SELECT array_to_string(attmissingval, '') FROM pg_attribute
                WHERE attrelid IN (SELECT penstock.table_tree(c.attrelid)) AND attname = c.attname AND atthasmissing ORDER BY attrelid LIMIT 1);
-      IF fill IS NULL AND c.attnotnull AND c.attgenerated = '' AND starts_with(c.adbin::text, '{CONST') THEN
+      IF fill IS NULL AND rewritten AND c.attgenerated = '' AND pg_get_expr(c.adbin, c.attrelid) ~ '^([0-9.]+|true|false|''([^'']|'''')*''(::[^()]+)?)$' THEN
         EXECUTE format('SELECT concat(%s)', pg_get_expr(c.adbin, c.attrelid)) INTO fill;
       END IF;
       last_id := last_id + 1;
       c.known := jsonb_build_object('id', last_id, 'fill', fill, 'unknown',
-        fill IS NULL AND (c.attgenerated <> '' OR c.attidentity <> '' OR c.attnotnull AND c.adbin IS NOT NULL));
+        fill IS NULL AND (c.attgenerated <> '' OR c.attidentity <> '' OR (c.attnotnull OR rewritten) AND c.adbin IS NOT NULL));
     END IF;
     columns := columns || (c.known || jsonb_build_object('name', c.attname, 'type', c.type, 'attnum', c.attnum));
   END LOOP;

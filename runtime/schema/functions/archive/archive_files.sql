@@ -21,6 +21,6 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   IF twin IS NOT NULL THEN
     RAISE unique_violation USING MESSAGE = format('%s and its archive together hold (%s) = %s twice', source, key, twin),
-      HINT = 'The key of an archived row was used again. Give the newer row another key, or delete it.';
+      HINT = 'The key of an archived row was used again. Give the newer row another key, or delete it; restore it first if it is archived too.';
   END IF;
 END $$;

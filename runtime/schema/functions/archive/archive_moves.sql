@@ -12,13 +12,20 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   source text;
 BEGIN
-  FOREACH source IN ARRAY sources LOOP
-    IF source = ANY (archives) THEN
-      CALL penstock.follow_table(source);
-    ELSIF choice <> 'active' AND EXISTS (SELECT FROM penstock.archive_file WHERE archive = (penstock.archive_of(source)).id AND listed) THEN
-      RAISE object_not_in_prerequisite_state USING MESSAGE = format('%s has archived rows, which %s would not read', source, load),
-        HINT = 'Add the table''s archive job to this project, or set extract_from: active.';
-    END IF;
+  FOREACH source IN ARRAY archives LOOP
+    CALL penstock.assert_no_orphan(source);
+    CALL penstock.follow_table(source);
   END LOOP;
+  IF choice IS DISTINCT FROM 'active' AND EXISTS (SELECT FROM penstock.archive_file WHERE listed) THEN
+    SELECT min(read) INTO source
+    FROM (SELECT unnest(sources) EXCEPT SELECT unnest(archives)) unchosen (read), penstock.archive a
+    WHERE EXISTS (SELECT FROM penstock.archive_file WHERE archive = a.id AND listed)
+      AND (a.id = (penstock.archive_of(read)).id OR to_regclass(a.source) IN (SELECT penstock.table_tree(to_regclass(read)))
+           OR to_regclass(read) IN (SELECT penstock.table_tree(to_regclass(a.source))));
+    IF source IS NOT NULL THEN
+      RAISE object_not_in_prerequisite_state USING MESSAGE = format('%s has archived rows, which %s would not read', source, load),
+        HINT = 'Set extract_from: active to leave them out; or active_and_archive, with the table''s archive job in this project.';
+    END IF;
+  END IF;
   UPDATE penstock.load l SET extract_from = choice, archives = $3 WHERE name = $1 AND (l.extract_from, l.archives) IS DISTINCT FROM (choice, $3);
 END $$;

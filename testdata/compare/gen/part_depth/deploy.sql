@@ -64,6 +64,8 @@ BEGIN
   END IF;
 END $do$;
 CALL penstock.check_assumptions('part_depth');
+CALL penstock.choose_extraction('part_depth', NULL,
+  archives => ARRAY[]::text[], sources => ARRAY['public.part']::text[]);
 COMMIT;
 
 -- step: capture.

@@ -79,6 +79,8 @@ BEGIN
   END IF;
 END $do$;
 CALL penstock.check_assumptions('sensor_range');
+CALL penstock.choose_extraction('sensor_range', NULL,
+  archives => ARRAY[]::text[], sources => ARRAY['public.reading']::text[]);
 COMMIT;
 
 -- step: capture.

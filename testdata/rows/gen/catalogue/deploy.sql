@@ -103,6 +103,8 @@ BEGIN
   END IF;
 END $do$;
 CALL penstock.check_assumptions('catalogue');
+CALL penstock.choose_extraction('catalogue', NULL,
+  archives => ARRAY[]::text[], sources => ARRAY['public.author', 'public.book']::text[]);
 COMMIT;
 
 -- step: capture.

@@ -111,6 +111,8 @@ BEGIN
   END IF;
 END $do$;
 CALL penstock.check_assumptions('branch_balance');
+CALL penstock.choose_extraction('branch_balance', NULL,
+  archives => ARRAY[]::text[], sources => ARRAY['public.account', 'public.posting']::text[]);
 COMMIT;
 
 -- step: capture.
