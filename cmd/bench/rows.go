@@ -59,6 +59,8 @@ func allRows() (rows []row) {
 		row{"rewrite-80pct", "Rewrite that deletes 80%", 1.5, 3, rewriteMost},
 		row{"packages-1pct", "1% change committed in packages of 5,000", 0.6, 0.9, inPackages},
 		row{"outbound-files", "Outbound to files", 1, 2, outboundToFiles},
+		row{"watch-median", "From a commit to its target under watch, median", 0, 0, watchLatency(50)},
+		row{"watch-p99", "The same, 99th percentile", 0, 0, watchLatency(99)},
 		row{"archive-half", "Archive half the sales, in files no larger", 1.5, 3, archiveHalf},
 		row{"archive-load", "Full load from the archive", 1.2, 2, loadFromArchive(manifest.ArchiveAlone)},
 		row{"archive-both", "Full load from table and archive", 1.2, 2, loadFromArchive(manifest.ActiveAndArchive)})

@@ -17,7 +17,7 @@ import (
 func Files(p *project.Project, loads []*plan.Load, jobs []*plan.Job) (files map[string]string, err error) {
 	files = map[string]string{manifest.InstallFile: schema.Install()}
 	index := manifest.Manifest{
-		Format: manifest.Format, Workers: p.Workers, Functions: schema.Version(),
+		Format: manifest.Format, Workers: p.Workers, MaxBacklog: p.MaxBacklog, Functions: schema.Version(),
 		Loads: []manifest.Load{}, Inputs: p.Inputs, Files: map[string]string{},
 	}
 	for _, load := range loads {

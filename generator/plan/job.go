@@ -50,7 +50,7 @@ type jobPlanner struct {
 // Follower planned. Faults come as a diag.List.
 func PlanJob(p *project.Project, definition *project.Job, follower *Load, session *catalog.Session) (*Job, error) {
 	b := &jobPlanner{project: p, session: session, Job: &Job{
-		Job: manifest.Job{Name: definition.Name}, Path: definition.Path, SearchPath: append(slices.Clip(p.SearchPath), "pg_temp"), TimeZone: p.TimeZone.Value,
+		Job: manifest.Job{Name: definition.Name, Schedule: definition.Schedule}, Path: definition.Path, SearchPath: append(slices.Clip(p.SearchPath), "pg_temp"), TimeZone: p.TimeZone.Value,
 	}}
 	switch {
 	case definition.Migration != nil:

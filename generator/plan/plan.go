@@ -64,6 +64,7 @@ func Plan(p *project.Project, definition *project.Load, statement *query.Stateme
 		b.group = b.outputs(facts.Columns, definition.Group)
 		b.Group = namesAt(facts.Columns, b.group)
 	}
+	b.Schedule = definition.Schedule
 	b.findArchives(archives)
 	if b.resolveRoutines(); b.faults != nil {
 		return nil, b.faults

@@ -52,7 +52,7 @@ var vagueAge = regexp.MustCompile(`(?i)^[\d.\s]+$|\d\s*m\b`)
 func (r *reader) archive(project *Project, content *value, start diag.Position) *Archive {
 	job, faults := &Archive{Archiving: manifest.Archiving{FileSize: defaultFileSize, Read: project.Reading}}, len(r.faults)
 	r.applyMapping(content, settings{
-		"kind": alreadyRead,
+		"kind": readApart, "schedule": readApart,
 		"table": func(v *value) {
 			table, _ := r.table(v)
 			job.Table = Setting[Table]{table, v.at}

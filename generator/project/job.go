@@ -11,11 +11,11 @@ import (
 
 // Job is a file under jobs/. Exactly one of its kinds is set.
 type Job struct {
-	Name, Path string
-	Migration  *Migration
-	Rewrite    *Rewrite
-	Outbound   *Outbound
-	Archive    *Archive
+	Name, Path, Schedule string
+	Migration            *Migration
+	Rewrite              *Rewrite
+	Outbound             *Outbound
+	Archive              *Archive
 }
 
 // Rewrite deletes or converts the rows of one table.
@@ -54,6 +54,12 @@ func (r *reader) addJob(project *Project, found definition, file *diag.File) {
 	case manifest.Archive:
 		job.Archive = r.archive(project, content, start)
 	}
+	if at := slices.IndexFunc(content.all(), func(e entry) bool { return e.key.text == "schedule" && e.value.shape != null }); at >= 0 && len(r.faults) == faults {
+		v := content.entries[at].value
+		if job.Schedule = r.schedule(project, v); job.Rewrite != nil && job.Rewrite.Convert != nil {
+			r.refuse(v.at, "a conversion runs once, so it takes no schedule")
+		}
+	}
 	if len(r.faults) == faults {
 		project.Jobs = append(project.Jobs, job)
 	}
@@ -71,7 +77,15 @@ func (r *reader) jobKind(content *value, start diag.Position) manifest.JobKind {
 	return choice(r, content.entries[at].value, manifest.Migration, manifest.Rewrite, manifest.Archive, manifest.Outbound)
 }
 
-func alreadyRead(*value) {}
+func (v *value) all() []entry {
+	if v == nil {
+		return nil
+	}
+	return v.entries
+}
+
+// readApart stands for a setting that all kinds of job share.
+func readApart(*value) {}
 
 func (r *reader) sql(v *value, what string) Setting[string] {
 	text, _ := r.text(v, what)
@@ -83,7 +97,7 @@ const aCondition = "a condition, such as tenant = 1"
 func (r *reader) rewrite(content *value, start diag.Position) *Rewrite {
 	job, faults := &Rewrite{Method: manifest.Auto}, len(r.faults)
 	r.applyMapping(content, settings{
-		"kind": alreadyRead,
+		"kind": readApart, "schedule": readApart,
 		"table": func(v *value) {
 			table, _ := r.table(v)
 			job.Table = Setting[Table]{table, v.at}

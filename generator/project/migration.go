@@ -47,7 +47,7 @@ func (r *reader) migration(project *Project, content *value, start diag.Position
 		return name
 	}
 	r.applyMapping(content, settings{
-		"kind":   alreadyRead,
+		"kind":   readApart,
 		"from":   func(v *value) { job.From = connection(v) },
 		"to":     func(v *value) { job.To = connection(v) },
 		"tables": func(v *value) { job.Tables = r.patterns(v) },

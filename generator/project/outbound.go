@@ -26,7 +26,7 @@ type Outbound struct {
 func (r *reader) outbound(content *value, start diag.Position) *Outbound {
 	job, faults := &Outbound{PackageSize: 10_000, KeepDays: 7}, len(r.faults)
 	r.applyMapping(content, settings{
-		"kind": alreadyRead,
+		"kind": readApart, "schedule": readApart,
 		"from": func(v *value) {
 			table, _ := r.table(v)
 			job.From = Setting[Table]{table, v.at}

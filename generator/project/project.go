@@ -28,6 +28,8 @@ type Project struct {
 	SearchPath []string
 	// Workers is 0 when unset.
 	Workers int
+	// MaxBacklog is 0 when unset.
+	MaxBacklog int64
 	// Reading holds the limits of an archive job that sets none.
 	Reading manifest.Reading
 	// SchemaFile is nil without schema.sql.
@@ -51,6 +53,7 @@ type Load struct {
 	Indexes  [][]Setting[string]
 	// PackageSize is nil when unset.
 	PackageSize *int64
+	Schedule    string
 	Capture     []Capture
 	// Source names the connection on which the SELECT runs; empty means the main database.
 	Source Setting[string]

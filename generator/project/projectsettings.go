@@ -15,6 +15,12 @@ func (r *reader) projectSettings(project *Project) settings {
 				project.TimeZone = Setting[string]{zone, v.at}
 			}
 		},
+		"max_backlog": func(v *value) {
+			faults := len(r.faults)
+			if project.MaxBacklog = r.size(v); project.MaxBacklog == 0 && len(r.faults) == faults {
+				r.refuse(v.at, "expected a size above 0, such as 5GB")
+			}
+		},
 		"search_path": func(v *value) { project.SearchPath = r.searchPath(v) },
 		"workers": func(v *value) {
 			workers, _ := r.number(v, 1, maxWorkers)

@@ -105,7 +105,9 @@ func (r *reader) addLoad(project *Project, query definition, sql, settings *diag
 	start := diag.Start(query.path)
 	load.Target = Setting[Table]{Table{project.Schema, load.Name}, start}
 	load.Strategy.At = start
-	r.apply(settings, r.loadSettings(load))
+	known := r.loadSettings(load)
+	known["schedule"] = func(v *value) { load.Schedule = r.schedule(project, v) }
+	r.apply(settings, known)
 	if !r.isLoadName(load.Name, start) || !r.checkSource(project, load.Source) || sql == nil {
 		return
 	}

@@ -56,6 +56,10 @@ type grammar struct {
 	Verify   verifyCommand   `cmd:"" help:"Compare each target with its SELECT."`
 	Status   statusCommand   `cmd:"" help:"Show each load's state and pending changes."`
 	Requests requestsCommand `cmd:"" help:"Show the log of requests."`
+	Cancel   cancelCommand   `cmd:"" help:"End a request that is queued or running."`
+	Retry    retryCommand    `cmd:"" help:"Run a request again that did not finish."`
+	Watch    watchCommand    `cmd:"" help:"Run deltas as changes arrive."`
+	Worker   workerCommand   `cmd:"" help:"Serve detached and scheduled requests."`
 	Capture  captureCommand  `cmd:"" help:"List, browse, pause and resume the capture of sources."`
 	Errors   errorsCommand   `cmd:"" help:"List and retry the rows that were rejected or failed a check."`
 	Modes    modesCommand    `cmd:"" help:"List the processing modes that a load can take."`
@@ -65,7 +69,7 @@ type grammar struct {
 	Archive  archiveCommand  `cmd:"" help:"Move cold rows into Parquet files, or put them back."`
 	Outbound outboundCommand `cmd:"" help:"Send a table's changes to files, over HTTP or to a routine."`
 	Psql     psqlCommand     `cmd:"" help:"Open the database in psql."`
-	Plan     plannedCommand  `cmd:"" hidden:"" passthrough:"" aliases:"test,watch,worker,ui"`
+	Plan     plannedCommand  `cmd:"" hidden:"" passthrough:"" aliases:"test,ui"`
 }
 
 // Main runs the command that args name, and returns the exit status. SIGINT and

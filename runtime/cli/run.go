@@ -6,6 +6,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/penstock-sql/penstock/runtime/load"
+	"github.com/penstock-sql/penstock/runtime/service"
 )
 
 const maxWorkers = 1024
@@ -54,7 +55,8 @@ type runCommand struct {
 	Selection selection `embed:""`
 	Full      bool      `help:"Recompute every row, whatever has changed."`
 	Mode      string    `placeholder:"MODE" help:"A name or id that penstock modes lists, such as script_par (E) or no_data (9). Default: by the load and the size of the work."`
-	Detach    bool      `hidden:""`
+	Detach    bool      `help:"Leave the requests to penstock worker, and return at once."`
+	Timeout   timeout   `embed:""`
 	Where     string    `placeholder:"CONDITION" help:"The rows that mode sync_debug looks at."`
 }
 
@@ -65,13 +67,27 @@ func (runCommand) Help() string {
 }
 
 func (c *runCommand) Run(ctx context.Context, s *Session) error {
-	if c.Detach {
-		return notBuilt("--detach")
-	}
-	progress := s.newProgress()
+	return c.run(ctx, s, s.newProgress())
+}
+
+func (c *runCommand) run(ctx context.Context, s *Session, progress *progress) error {
 	options := load.Options{Full: c.Full, Mode: c.Mode, Where: c.Where, Observe: progress.observe}
+	if err := c.Timeout.apply(&options); err != nil {
+		return err
+	}
+	if c.Detach && c.Selection.Workers.Workers != nil {
+		return Usagef("with --detach, --workers belongs to penstock worker")
+	}
 	project, pool, err := c.Selection.prepare(ctx, s, &options)
 	if err != nil {
+		return err
+	}
+	if c.Detach {
+		queued, err := service.Detach(ctx, pool, project, options)
+		for _, request := range queued {
+			s.Printf("%s: queued as request %d", request.Name, request.ID)
+		}
+		s.Report("requests", Listed(queued))
 		return err
 	}
 	requests, err := load.Run(ctx, pool, project, options)

@@ -5,13 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
+	"time"
 
 	"github.com/penstock-sql/penstock/runtime/archive"
 	"github.com/penstock-sql/penstock/runtime/load"
 	"github.com/penstock-sql/penstock/runtime/monitor"
 )
 
-type statusCommand struct{}
+type statusCommand struct {
+	MaxLag *time.Duration `placeholder:"DURATION" help:"Exit 1 if a target may be further behind its sources than this, such as 5m."`
+}
 
 func (statusCommand) Help() string {
 	return Example("Lists the loads of gen/ and of the database, and changes nothing. PENDING counts row images: an update leaves two.",
@@ -19,7 +23,10 @@ func (statusCommand) Help() string {
 }
 
 // Run only warns of a stale gen/: editing a definition must not blind the monitor.
-func (statusCommand) Run(ctx context.Context, s *Session) error {
+func (c *statusCommand) Run(ctx context.Context, s *Session) error {
+	if c.MaxLag != nil && *c.MaxLag < 0 {
+		return Usagef("--max-lag cannot be negative")
+	}
 	if err := s.RequireDir(); err != nil {
 		return err
 	}
@@ -49,7 +56,25 @@ func (statusCommand) Run(ctx context.Context, s *Session) error {
 	for _, summary := range archives {
 		s.printArchive(summary)
 	}
-	return err
+	if err != nil || c.MaxLag == nil {
+		return err
+	}
+	return checkLag(loads, *c.MaxLag)
+}
+
+func checkLag(loads []monitor.Load, most time.Duration) error {
+	var late []string
+	for _, l := range loads {
+		if lag := time.Duration(l.LagSeconds * float64(time.Second)); l.State == monitor.NotDeployed {
+			late = append(late, l.Name+" (not deployed)")
+		} else if lag > most {
+			late = append(late, l.Name+" ("+lag.Round(time.Second).String()+")")
+		}
+	}
+	if late != nil {
+		return fmt.Errorf("more than %s behind: %s", most, strings.Join(late, ", "))
+	}
+	return nil
 }
 
 func (s *Session) printStatus(loads []monitor.Load) {

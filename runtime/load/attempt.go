@@ -27,8 +27,9 @@ type job struct {
 	// source is nil unless the load reads another database.
 	source *pgxpool.Pool
 	// owner holds the load's lock, and commits the request.
-	owner  *link
-	script *script.Script
+	owner      *link
+	script     *script.Script
+	scriptName manifest.Script
 	// staged is set once a request has committed part of its work, and so cannot start over.
 	staged bool
 	// alone is set where only the first worker can see the archived rows.
@@ -43,21 +44,18 @@ type mustRebuild struct{ reason string }
 
 func (m *mustRebuild) Error() string { return m.reason }
 
-// request runs one request and logs it, however it ends.
-func (r *runner) request(ctx context.Context, load *manifest.Load, kind Kind) Request {
-	mode := r.mode.forLoad(load)
-	j := &job{runner: r, load: load, mode: mode, source: r.options.Connections[load.Connection], Request: NewRequest(load.Name, kind, mode.name)}
-	var err error
+// once makes a request and logs it, however it ends.
+func (r *runner) once(ctx context.Context, load *manifest.Load, request *Request) (err error) {
+	j := &job{runner: r, load: load, mode: r.mode.forLoad(load), source: r.options.Connections[load.Connection], Request: *request}
 	if j.owner, err = acquire(ctx, r.pool, load.Name); err == nil {
 		err = j.attempts(ctx)
 		j.owner.Release(ctx)
 	}
-	j.FinishedAt = time.Now()
-	if err != nil {
+	if j.FinishedAt = time.Now(); err != nil {
 		j.Fail(ctx, r.pool, err)
 	}
-	r.observe(Progress{Load: load.Name, Finished: &j.Request})
-	return j.Request
+	*request = j.Request
+	return err
 }
 
 func (j *job) attempts(ctx context.Context) error {
@@ -116,6 +114,7 @@ func (j *job) attempt(ctx context.Context) (err error) {
 	if inPackages {
 		name = manifest.Delta
 	}
+	j.scriptName = name
 	if j.script, err = j.project.Script(j.load.Path(name)); err != nil {
 		return err
 	}
@@ -156,6 +155,9 @@ func (j *job) finish(ctx context.Context) {
 		Scan(&j.Inserted, &j.Updated, &j.Deleted)
 	if err == nil && j.mode.placement != holding {
 		err = j.purge(ctx)
+	}
+	if err == nil {
+		err = j.owner.Query(ctx, "CALL penstock.trim_log($1)", j.Name)
 	}
 	if err != nil {
 		j.observe(Progress{Load: j.Name, Notice: "the request is done, but its changes were not purged: " + session.Describe(err)})

@@ -54,7 +54,7 @@ var (
 	// Obsolete ids run their successor, or name it.
 	successors = map[string]string{"1": "3", "2": "3", "a": "3", "7": "0", "g": "h"}
 	replaced   = map[string]string{
-		"5": "real time, is obsolete; its successor is `penstock watch`, which is not built yet",
+		"5": "real time, is obsolete; its successor is `penstock watch`",
 		"6": "direct access, is obsolete; its successor is `materialize: view`, which is not built yet",
 	}
 )

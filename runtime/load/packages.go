@@ -24,6 +24,10 @@ type queue struct {
 	expected int
 	// handoff, if set, takes packages from the one reader to workers that only write.
 	handoff chan func(lane) error
+	// shared names the snapshot, where other processes take ranges too. The queue then has one
+	// lane, which may have claimed some, and in the end is patient with the others.
+	shared           string
+	claimed, patient bool
 }
 
 // cut divides units, which stand for so many rows.
@@ -88,13 +92,16 @@ func (j *job) next(ctx context.Context, l lane, q *queue) error {
 	if number > q.count {
 		return nil
 	}
+	if mine, err := j.claims(ctx, l, q, number); !mine {
+		return err
+	}
 	units := span{strconv.FormatInt((number-1)*q.size, 10), strconv.FormatInt(number*q.size, 10)}
 	if number == q.count {
 		units.end = "NULL"
 	}
 	j.report(q, nil)
 	if j.mode.engine != Script {
-		return j.relay(ctx, l, q, units)
+		return j.relay(ctx, l, q, number, units)
 	}
 	started := time.Now()
 	if err := units.begin(ctx, l.writer, int(number), l.worker); err != nil {

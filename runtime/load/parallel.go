@@ -109,12 +109,21 @@ func (j *job) share(ctx context.Context, first lane, q *queue) error {
 	}
 	if j.alone {
 		q.handoff, workers = nil, 1
+	} else if j.options.Recruit != nil && q.count > 1 {
+		if err := j.offer(ctx, snapshot, q); err != nil {
+			return err
+		}
+		workers = 1
 	}
+	whole := ctx
 	group, ctx := errgroup.WithContext(ctx)
 	recruiting, stopRecruiting := context.WithCancel(ctx)
 	group.Go(func() error {
 		defer stopRecruiting()
 		if err := j.work(ctx, first, q); err != nil {
+			return err
+		}
+		if err := j.outlast(ctx, first, q); err != nil {
 			return err
 		}
 		return j.conclude(ctx, first, true)
@@ -133,6 +142,9 @@ func (j *job) share(ctx context.Context, first lane, q *queue) error {
 		})
 	}
 	err := group.Wait()
+	if err == nil {
+		err = j.gather(whole, q)
+	}
 	slices.SortFunc(j.Packages, func(a, b Package) int { return cmp.Compare(a.Number, b.Number) })
 	return err
 }
@@ -167,6 +179,9 @@ func (j *job) assist(ctx, recruiting context.Context, l lane, snapshot string, q
 	}
 	if err := j.work(ctx, l, q); err != nil {
 		return err
+	}
+	if q.shared != "" {
+		return j.commitShared(ctx, l.writer, q)
 	}
 	return j.commit(ctx, l.writer)
 }

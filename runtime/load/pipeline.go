@@ -13,7 +13,7 @@ type lane struct {
 
 func (j *job) isParallel() bool {
 	wanted := j.mode.placement == parallel || j.mode.placement == oneReader || j.mode.placement == bySize && j.Kind == Full
-	return wanted && cap(j.slots) > 1 && j.pool.Stat().MaxConns() > 1
+	return wanted && (cap(j.slots) > 1 || j.options.Recruit != nil) && j.pool.Stat().MaxConns() > 1
 }
 
 // local returns the steps, unless they belong to another database.

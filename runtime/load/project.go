@@ -75,6 +75,13 @@ func Open(gen fs.FS) (*Project, error) {
 	return p, nil
 }
 
+// WithoutLoads returns the project with only its jobs.
+func (p *Project) WithoutLoads() *Project {
+	bare := *p
+	bare.Manifest.Loads = nil
+	return &bare
+}
+
 // Script parses a file of gen/.
 func (p *Project) Script(path string) (*script.Script, error) {
 	text, found := p.files[path]

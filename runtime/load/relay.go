@@ -49,7 +49,7 @@ func (j *job) readPackages(ctx context.Context, s *link, selection string, l lim
 }
 
 // relay passes one range's rows through Go, as one package or more.
-func (j *job) relay(ctx context.Context, l lane, q *queue, units span) error {
+func (j *job) relay(ctx context.Context, l lane, q *queue, number int64, units span) error {
 	moved, err := transferOf(j.script.Step("package"))
 	if err != nil {
 		return err
@@ -58,7 +58,10 @@ func (j *job) relay(ctx context.Context, l lane, q *queue, units span) error {
 		return err
 	}
 	return j.readPackages(ctx, l.reader, moved.selection, q.limit, func(rows *chunk) error {
-		rows.Number = int(q.numbered.Add(1))
+		// Processes share no counter, so each range has numbers of its own.
+		if rows.Number = int(q.numbered.Add(1)); q.shared != "" {
+			rows.Number, number = int(number), number+q.count
+		}
 		deliver := func(to lane) error {
 			defer rows.release()
 			started := time.Now()

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"context"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -22,6 +23,8 @@ type State string
 
 // The states of a request.
 const (
+	// Queued: it waits for a worker.
+	Queued    State = "queued"
 	Running   State = "running"
 	Done      State = "done"
 	Failed    State = "failed"
@@ -103,6 +106,12 @@ type Options struct {
 	// Workers bounds the packages that run at once; 0 takes the project's setting.
 	Workers int
 	Observe func(Progress)
+	// Timeout bounds each request, unless it is 0.
+	Timeout time.Duration
+	// Queued holds, by load, the request that was logged for it beforehand.
+	Queued map[string]int64
+	// Recruit, if set, hands offers to processes that may Assist.
+	Recruit func(context.Context, []Offer) error
 	// Where is an SQL condition on the rows that mode sync_debug looks at.
 	Where string
 	// Routines and Connections must have all that the chosen loads name. A load that reads an archive needs Archives.

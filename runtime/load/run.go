@@ -122,18 +122,13 @@ func Run(ctx context.Context, pool *pgxpool.Pool, p *Project, o Options) ([]Requ
 		r.slots = make(chan struct{}, 1)
 		return r.each(ctx, r.debug)
 	}
-	var changed []string
-	for _, load := range r.loads {
-		if r.changed(load) {
-			changed = append(changed, load.Name)
-		}
-	}
-	if changed != nil {
-		return nil, &UsageError{fmt.Sprintf("the definition of %s has changed; run `penstock deploy` to rebuild", strings.Join(changed, ", "))}
+	if err := r.refuseChanged(); err != nil {
+		return nil, err
 	}
 	if err := r.prepare(ctx); err != nil {
 		return nil, err
 	}
+	defer Shed(ctx, pool, p, o)
 	return r.each(ctx, func(ctx context.Context, load *manifest.Load) Request {
 		if o.Full || load.ExtractFrom == manifest.ArchiveAlone || !r.deployed[load.Name].Loaded && r.mode.engine != None {
 			return r.request(ctx, load, Full)
@@ -142,13 +137,31 @@ func Run(ctx context.Context, pool *pgxpool.Pool, p *Project, o Options) ([]Requ
 	})
 }
 
+func (r *runner) refuseChanged() error {
+	var changed []string
+	for _, load := range r.loads {
+		if r.changed(load) {
+			changed = append(changed, load.Name)
+		}
+	}
+	if changed != nil {
+		return &UsageError{fmt.Sprintf("the definition of %s has changed; run `penstock deploy` to rebuild", strings.Join(changed, ", "))}
+	}
+	return nil
+}
+
+func (r *runner) install(ctx context.Context) error {
+	if r.installed {
+		return nil
+	}
+	return r.inSession(ctx, "", func(s *link) error { return r.runScript(ctx, s, manifest.InstallFile, "install") })
+}
+
 // prepare installs Penstock's schema, and deploys the new loads whose sources
 // exist. Widening a shadow table would wait for a load that is reading it.
 func (r *runner) prepare(ctx context.Context) error {
-	if !r.installed {
-		if err := r.inSession(ctx, "", func(s *link) error { return r.runScript(ctx, s, manifest.InstallFile, "install") }); err != nil {
-			return err
-		}
+	if err := r.install(ctx); err != nil {
+		return err
 	}
 	r.followArchivedTables(ctx)
 	for _, load := range r.loads {

@@ -20,6 +20,8 @@ const (
 type Job struct {
 	Name string  `json:"name"`
 	Kind JobKind `json:"kind"`
+	// Schedule is as in Load.
+	Schedule string `json:"schedule,omitempty"`
 	// From and To name connections; empty means the main database.
 	From string `json:"from,omitempty"`
 	To   string `json:"to,omitempty"`

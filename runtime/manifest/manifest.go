@@ -16,6 +16,8 @@ type Manifest struct {
 	Format int `json:"format"`
 	// Workers is the project's default; 0 leaves the choice to the runtime.
 	Workers int `json:"workers,omitempty"`
+	// MaxBacklog is in bytes; 0 leaves the choice to the runtime.
+	MaxBacklog int64 `json:"max_backlog,omitempty"`
 	// Functions identifies the SQL functions that InstallFile creates.
 	Functions string `json:"functions"`
 	// Loads lists each load after those that it reads.
@@ -40,6 +42,8 @@ type Load struct {
 	Needs []string `json:"needs"`
 	// PackageSize is nil where the runtime chooses; 0 means one package.
 	PackageSize *int64 `json:"package_size,omitempty"`
+	// Schedule is a cron expression, with its time zone.
+	Schedule string `json:"schedule,omitempty"`
 	// Packaged is set by commit: package.
 	Packaged bool `json:"packaged,omitempty"`
 	// Connection names the database that the SELECT runs on; empty means the main one.

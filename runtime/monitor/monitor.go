@@ -19,10 +19,22 @@ FROM pg_catalog.pg_namespace n
 JOIN pg_catalog.pg_class c ON c.relnamespace = n.oid
 WHERE n.nspname = 'penstock' AND c.relname = 'load'`
 
+// unprepared leaves no statement in its session, so that it works through a pooler.
+type unprepared struct{ pgx.Tx }
+
+func (u unprepared) Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error) {
+	return u.Tx.Query(ctx, sql, append([]any{pgx.QueryExecModeDescribeExec}, args...)...)
+}
+
+func (u unprepared) QueryRow(ctx context.Context, sql string, args ...any) pgx.Row {
+	return u.Tx.QueryRow(ctx, sql, append([]any{pgx.QueryExecModeDescribeExec}, args...)...)
+}
+
 // read calls query in one read-only snapshot, if Penstock's tables exist.
 func read(ctx context.Context, pool *pgxpool.Pool, query func(pgx.Tx) error) error {
 	options := pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}
 	return pgx.BeginTxFunc(ctx, pool, options, func(tx pgx.Tx) error {
+		tx = unprepared{tx}
 		var allowed bool
 		var owner, user string
 		err := tx.QueryRow(ctx, accessSQL).Scan(&allowed, &owner, &user)

@@ -18,6 +18,8 @@ type Filter struct {
 	// Loads are exact names.
 	Loads []string
 	Limit int
+	// ID takes one request alone.
+	ID int64
 	// Transactions is how many to list for each request. With 0 they are not counted either.
 	Transactions int64
 }
@@ -33,6 +35,6 @@ func Requests(ctx context.Context, pool *pgxpool.Pool, filter Filter) ([]load.Re
 }
 
 func requests(ctx context.Context, tx pgx.Tx, filter Filter) ([]load.Request, error) {
-	rows, _ := tx.Query(ctx, requestsSQL, filter.Loads, filter.Limit, filter.Transactions)
+	rows, _ := tx.Query(ctx, requestsSQL, filter.Loads, filter.Limit, filter.Transactions, filter.ID)
 	return pgx.CollectRows(rows, pgx.RowTo[load.Request])
 }

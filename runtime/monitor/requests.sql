@@ -1,5 +1,5 @@
 -- The newest $2 requests of the loads named in $1, or of all, each as a load.Request
--- with at most $3 of its transactions.
+-- with at most $3 of its transactions. $4 is 0, or the id of the only one.
 SELECT json_build_object(
          'id', r.id, 'name', r.load, 'kind', r.kind, 'mode', r.mode, 'reason', r.reason,
          'state', penstock.request_state(r), 'error', r.error,
@@ -16,6 +16,6 @@ SELECT json_build_object(
                           WHERE u.request = r.id LIMIT $3::bigint) t))
            FROM penstock.unit_of_work u, cardinality(keys) size WHERE u.request = r.id AND $3 > 0 HAVING count(*) > 0))
 FROM penstock.request r
-WHERE coalesce(cardinality($1::text[]), 0) = 0 OR r.load = ANY ($1)
+WHERE (coalesce(cardinality($1::text[]), 0) = 0 OR r.load = ANY ($1)) AND ($4::bigint = 0 OR r.id = $4)
 ORDER BY r.id DESC
 LIMIT nullif($2::bigint, 0)

@@ -51,6 +51,8 @@ type Load struct {
 	// Definition is the hash that is deployed.
 	Definition string    `json:"definition,omitempty"`
 	LoadedAt   time.Time `json:"loaded_at,omitzero"`
+	// LagSeconds is how far the target may be behind, by the database's clock.
+	LagSeconds float64 `json:"lag_seconds"`
 	// RebuildReason says why the next request will be full.
 	RebuildReason string `json:"rebuild_reason,omitempty"`
 	// Connection names the database that it reads, if that is another.
@@ -121,12 +123,15 @@ func Status(ctx context.Context, pool *pgxpool.Pool, generated []manifest.Load) 
 
 func deployedLoads(ctx context.Context, tx pgx.Tx) ([]Load, error) {
 	rows, _ := tx.Query(ctx, statusSQL)
-	loads, err := pgx.CollectRows(rows, pgx.RowTo[Load])
+	found, err := pgx.CollectRows(rows, pgx.RowTo[timedLoad])
 	if err != nil {
 		return nil, err
 	}
+	loads := make([]Load, len(found))
 	for i := range loads {
+		loads[i] = found[i].Load
 		l := &loads[i]
+		l.LagSeconds = found[i].lag().Seconds()
 		for _, source := range l.Sources {
 			l.Pending += source.Images
 		}
@@ -141,10 +146,35 @@ func deployedLoads(ctx context.Context, tx pgx.Tx) ([]Load, error) {
 	return loads, nil
 }
 
+// timedLoad is a row of status.sql.
+type timedLoad struct {
+	Load
+	Now        time.Time
+	DeployedAt time.Time `json:"deployed_at"`
+	StagedAt   time.Time `json:"staged_at"`
+}
+
+// lag counts from the oldest pending change or, where capture cannot tell of one, from the last request.
+func (l *timedLoad) lag() time.Duration {
+	since := cmp.Or(l.StagedAt, l.Now)
+	if l.RebuildReason != "" || len(l.Polled) > 0 || len(l.Sources) == 0 {
+		since = cmp.Or(l.StagedAt, l.LoadedAt, l.DeployedAt)
+	}
+	for _, source := range l.Sources {
+		if !source.Oldest.IsZero() && source.Oldest.Before(since) {
+			since = source.Oldest
+		}
+	}
+	return max(0, l.Now.Sub(since))
+}
+
 // AddSource completes the status of a load that has a connection, from that database.
 func (l *Load) AddSource(ctx context.Context, source *pgxpool.Pool) error {
 	loads, err := Status(ctx, source, nil)
 	for _, there := range loads {
+		if there.Name == l.Name && there.RebuildReason == "" && len(there.Sources) > 0 && len(there.Polled) == 0 {
+			l.LagSeconds = there.LagSeconds
+		}
 		if there.Name == l.Name && (l.State == Uncaptured || l.State == Skipped) {
 			l.Sources, l.Pending, l.Polled, l.RebuildReason = there.Sources, there.Pending, there.Polled, there.RebuildReason
 			l.State = l.state(l.Definition)

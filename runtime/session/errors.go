@@ -2,6 +2,8 @@ package session
 
 import (
 	"errors"
+	"io"
+	"net"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -36,4 +38,17 @@ func State(err error) string {
 		return server.Code
 	}
 	return ""
+}
+
+// Lost reports whether a connection that was open has ended.
+func Lost(err error) bool {
+	_, cut := errors.AsType[*net.OpError](err)
+	return !Unreachable(err) && (cut || strings.HasPrefix(State(err), "57P0") || State(err) == "08006" ||
+		errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, pgconn.ErrConnClosed))
+}
+
+// Unreachable reports whether none could be opened.
+func Unreachable(err error) bool {
+	_, failed := errors.AsType[*pgconn.ConnectError](err)
+	return failed
 }

@@ -33,7 +33,7 @@ BEGIN
     number     integer PRIMARY KEY,
     applied_at timestamptz NOT NULL DEFAULT now()
   );
-  IF EXISTS (SELECT FROM penstock.migration WHERE number > 4) THEN
+  IF EXISTS (SELECT FROM penstock.migration WHERE number > 5) THEN
     RAISE 'schema penstock was written by a newer Penstock'
       USING HINT = 'Upgrade Penstock, then run penstock generate.';
   END IF;
@@ -255,8 +255,33 @@ DROP FUNCTION IF EXISTS penstock.source_backlog(text, pg_snapshot);
 INSERT INTO penstock.migration VALUES (4);
 END $migration$;
 
+DO $migration$ BEGIN -- 005_operations.sql
+IF EXISTS (SELECT FROM penstock.migration WHERE number = 5) THEN RETURN; END IF;
+
+-- When its pending changes were last dropped for their size.
+ALTER TABLE penstock.consumer ADD shed_at timestamptz;
+
+-- Apart from the request's own row, which that holds locked while it runs.
+CREATE TABLE penstock.cancellation (request bigint PRIMARY KEY);
+
+-- The ranges of a request that workers on several machines have taken. A row commits with its range's rows.
+CREATE TABLE penstock.claim (
+  load     text NOT NULL,
+  snapshot text NOT NULL,
+  number   bigint NOT NULL,
+  PRIMARY KEY (load, snapshot, number)
+);
+
+CREATE TABLE penstock.schedule (
+  name     text PRIMARY KEY,
+  fired_at timestamptz NOT NULL
+);
+
+INSERT INTO penstock.migration VALUES (5);
+END $migration$;
+
 DO $functions$ BEGIN
-IF obj_description('penstock.migration'::regclass, 'pg_class') = 'b5a78e02824f59d6' THEN RETURN; END IF;
+IF obj_description('penstock.migration'::regclass, 'pg_class') = '03bc3a3e76d4e91d' THEN RETURN; END IF;
 
 -- The table's columns, each with the id by which its archive's files know it.
 -- fill is what a file that lacks the column holds in it, unless that is unknown.
@@ -726,29 +751,33 @@ LANGUAGE sql AS $$ SELECT penstock.set_paused(source, true) $$;
 CREATE OR REPLACE FUNCTION penstock.purge(load text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off
 SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+  UPDATE penstock.consumer c SET acknowledged = l.pointer, cluster = (pg_control_system()).system_identifier
+  FROM penstock.load l
+  WHERE l.name = $1 AND c.load = $1 AND pg_snapshot_xmax(l.pointer) <= pg_snapshot_xmax(pg_current_snapshot());
+
+  PERFORM penstock.purge_source(source) FROM (SELECT source FROM penstock.consumer c WHERE c.load = $1 ORDER BY hashtext(source)) consumed;
+END $$;
+
+CREATE OR REPLACE FUNCTION penstock.purge_source(consumed text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off
+SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   this_cluster CONSTANT bigint := system_identifier FROM pg_control_system();
-  consumed text;
   shadow regclass;
   snapshots pg_snapshot[];
   horizon xid8;
 BEGIN
-  UPDATE penstock.consumer c SET acknowledged = l.pointer, cluster = this_cluster
-  FROM penstock.load l
-  WHERE l.name = $1 AND c.load = $1 AND pg_snapshot_xmax(l.pointer) <= pg_snapshot_xmax(pg_current_snapshot());
-
-  FOR consumed IN SELECT source FROM penstock.consumer c WHERE c.load = $1 ORDER BY hashtext(source) LOOP
-    -- Purges take turns, so that the last one sees every acknowledgement.
-    PERFORM pg_advisory_xact_lock(1886613111, hashtext(consumed));
-    -- A snapshot restored from another cluster says nothing of this one's changes.
-    SELECT array_agg(acknowledged), min(pg_snapshot_xmax(acknowledged)), penstock.shadow_table(consumed)
-    INTO snapshots, horizon, shadow FROM penstock.consumer WHERE source = consumed
-    HAVING bool_and(cluster = this_cluster AND pg_snapshot_xmax(acknowledged) <= pg_snapshot_xmax(pg_current_snapshot()));
-    CONTINUE WHEN shadow IS NULL;
-    EXECUTE format('DELETE FROM %s WHERE xid < $1 AND %s', shadow,
-                   (SELECT string_agg(DISTINCT format('pg_visible_in_snapshot(xid, %L)', s), ' AND ') FROM unnest(snapshots) s))
-    USING horizon;
-  END LOOP;
+  -- Purges take turns, so that the last one sees every acknowledgement.
+  PERFORM pg_advisory_xact_lock(1886613111, hashtext(consumed));
+  -- A snapshot restored from another cluster says nothing of this one's changes.
+  SELECT array_agg(acknowledged), min(pg_snapshot_xmax(acknowledged)), penstock.shadow_table(consumed)
+  INTO snapshots, horizon, shadow FROM penstock.consumer WHERE source = consumed
+  HAVING bool_and(cluster = this_cluster AND pg_snapshot_xmax(acknowledged) <= pg_snapshot_xmax(pg_current_snapshot()));
+  IF shadow IS NULL THEN RETURN; END IF;
+  EXECUTE format('DELETE FROM %s WHERE xid < $1 AND %s', shadow,
+                 (SELECT string_agg(DISTINCT format('pg_visible_in_snapshot(xid, %L)', s), ' AND ') FROM unnest(snapshots) s))
+  USING horizon;
 END $$;
 
 -- Registers a load as a consumer, and takes the locks for what remains to be
@@ -1323,6 +1352,7 @@ BEGIN
   END IF;
   WITH gone AS (DELETE FROM penstock.request r WHERE r.load = $1 RETURNING id)
   DELETE FROM penstock.package WHERE request IN (TABLE gone);
+  DELETE FROM penstock.claim c WHERE c.load = $1;
   DELETE FROM penstock.load WHERE name = $1;
   RETURN drop_target;
 END $$;
@@ -1679,6 +1709,100 @@ BEGIN
   END LOOP;
 END $$;
 
+-- Ends the transactions of a request that is to be cancelled, and returns whether it is over.
+CREATE OR REPLACE FUNCTION penstock.end_request(id bigint) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  r CONSTANT penstock.request := r FROM penstock.request r WHERE r.id = $1;
+BEGIN
+  PERFORM pg_terminate_backend(pid) FROM pg_locks
+  WHERE database = (SELECT oid FROM pg_database WHERE datname = current_database()) AND r.state = 'running'
+    AND (locktype = 'advisory' AND objsubid = 2 AND classid = 1886613100 AND objid = r.id % 2147483647
+      OR NOT granted AND pid = r.pid AND relation = to_regclass((penstock.deployed(r.load)).work_tables[1]));
+  IF FOUND THEN RETURN false; END IF;
+  UPDATE penstock.request q SET state = 'cancelled', error = 'the request was cancelled', finished_at = clock_timestamp()
+  WHERE q.id = $1 AND state IN ('queued', 'running');
+  RETURN true;
+END $$;
+
+-- Takes a range for this transaction, unless another has it. A patient caller waits
+-- for that other one, and takes the range if it does not commit.
+CREATE OR REPLACE FUNCTION penstock.claim_range(load text, snapshot text, number bigint, patient boolean) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = 0 AS $$
+BEGIN
+  IF NOT patient THEN SET LOCAL lock_timeout = '1ms'; END IF;
+  INSERT INTO penstock.claim VALUES (load, snapshot, number);
+  RETURN true;
+EXCEPTION WHEN unique_violation OR lock_not_available THEN
+  RETURN false;
+END $$;
+
+-- Those of the loads that have changes pending. A thorough look adds all whose changes capture cannot show.
+CREATE OR REPLACE FUNCTION penstock.due(loads text[], thorough boolean) RETURNS text[]
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+BEGIN
+  RETURN ARRAY(
+    SELECT wanted FROM unnest(loads) wanted LEFT JOIN penstock.load l ON l.name = wanted
+    WHERE CASE WHEN l.name IS NULL THEN thorough
+               WHEN EXISTS (SELECT FROM penstock.backlog(l.name) WHERE images > 0 OR truncated) THEN true
+               WHEN thorough THEN l.polled <> '[]' OR NOT EXISTS (SELECT FROM penstock.consumer WHERE load = l.name)
+                               OR penstock.packages_left(l.name) > 0 OR penstock.rebuild_reason(l.name) IS NOT NULL
+               -- A source that was altered or swapped has a new row in the catalog.
+               WHEN EXISTS (SELECT FROM penstock.consumer c JOIN pg_class t ON t.oid = to_regclass(c.source)
+                            WHERE c.load = l.name AND age(t.xmin) <= age(pg_snapshot_xmin(l.pointer)::xid))
+                 THEN penstock.rebuild_reason(l.name) IS NOT NULL END);
+END $$;
+
+-- Drops the pending changes of each load that has more than so many bytes of them in one
+-- source, and returns those loads. Their fingerprint then differs, so they compare in full.
+CREATE OR REPLACE FUNCTION penstock.shed(most bigint) RETURNS text[]
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+  c record;
+  pending bigint;
+  shed text[];
+BEGIN
+  FOR c IN
+    SELECT load, source, acknowledged, shadow
+    FROM (SELECT name AS source, to_regclass(format('penstock.%I', shadow)) AS shadow FROM penstock.source OFFSET 0) s
+    JOIN penstock.consumer USING (source) JOIN penstock.load l ON l.name = load
+    WHERE pg_table_size(shadow) > most AND l.strategy <> 'migration' ORDER BY hashtext(source), load
+  LOOP
+    EXECUTE format('SELECT sum(pg_column_size(batch) + 50) FROM %s WHERE xid >= pg_snapshot_xmin($1) AND NOT pg_visible_in_snapshot(xid, $1)', c.shadow)
+    INTO pending USING c.acknowledged;
+    CONTINUE WHEN coalesce(pending, 0) <= most;
+    UPDATE penstock.consumer SET shed_at = clock_timestamp(), acknowledged = pg_current_snapshot(), cluster = (pg_control_system()).system_identifier
+    WHERE (load, source) = (c.load, c.source);
+    PERFORM penstock.purge_source(c.source);
+    shed := array_remove(shed, c.load) || c.load;
+  END LOOP;
+  RETURN shed;
+END $$;
+
+-- Forgets a load's or job's requests after penstock.keep_requests, and all but its newest 2,000.
+-- One stays while it has packages to apply, or entries that can be sent again.
+CREATE OR REPLACE PROCEDURE penstock.trim_log(load text)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+  keep CONSTANT interval := coalesce(nullif(current_setting('penstock.keep_requests', true), ''), '30 days');
+  oldest CONSTANT bigint := greatest(
+    (SELECT id FROM penstock.request r WHERE r.load = $1 ORDER BY id DESC OFFSET 1999 LIMIT 1),
+    (SELECT id FROM penstock.request r WHERE r.load = $1 AND started_at > now() - keep ORDER BY id LIMIT 1));
+  gone CONSTANT bigint[] := ARRAY(
+    SELECT id FROM penstock.request r
+    WHERE r.load = $1 AND id < oldest AND state <> 'queued' AND id IS DISTINCT FROM (penstock.deployed($1)).staged_by
+      AND NOT EXISTS (SELECT FROM penstock.unit_of_work WHERE request = r.id AND state <> 'processed')
+      AND NOT EXISTS (SELECT FROM penstock.shipment WHERE request = r.id) AND penstock.request_state(r) <> 'running'
+    LIMIT 1000 FOR UPDATE SKIP LOCKED);
+BEGIN
+  -- A migration numbers its deltas by the log.
+  IF gone <> '{}' AND NOT EXISTS (SELECT FROM penstock.job WHERE name = $1 AND kind = 'migration') THEN
+    DELETE FROM penstock.package WHERE request = ANY (gone);
+    DELETE FROM penstock.cancellation WHERE request = ANY (gone);
+    DELETE FROM penstock.request WHERE id = ANY (gone);
+  END IF;
+END $$;
+
 -- Whether a delta would be exact: reason says why not. images counts what is pending.
 CREATE OR REPLACE FUNCTION penstock.assess(l penstock.load, OUT reason text, OUT images bigint, OUT fingerprint text)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -1695,6 +1819,7 @@ BEGIN
     WHEN l.fingerprint IS NULL THEN 'its definition changed, or its last full load was cut short or ran without capture'
     WHEN l.fingerprint <> fingerprint || penstock.target_fingerprint(l) THEN
       CASE WHEN starts_with(l.fingerprint, fingerprint) THEN 'its target was dropped, emptied or rewritten'
+           WHEN EXISTS (SELECT FROM penstock.consumer WHERE load = l.name AND shed_at > l.loaded_at) THEN 'its backlog passed max_backlog and was dropped'
            ELSE 'a table, view, function or trigger that it depends on was altered' END
     WHEN truncated IS NOT NULL THEN format('%s was truncated or altered', truncated)
     -- A row's xmin has 32 bits.
@@ -1843,7 +1968,8 @@ DECLARE
                         current_setting('lc_numeric'), current_setting('lc_time'), current_setting('lc_monetary')];
 BEGIN
   facts := facts
-    || ARRAY(SELECT penstock.capture_fingerprint(source, columns) FROM penstock.consumer WHERE load = l.name ORDER BY source)
+    || ARRAY(SELECT concat(penstock.capture_fingerprint(source, columns), extract(epoch FROM shed_at))
+             FROM penstock.consumer WHERE load = l.name ORDER BY source)
     || ARRAY(SELECT CASE WHEN kind = 'function' THEN penstock.function_version(object) ELSE penstock.observe(a) END
              FROM penstock.assumption a WHERE load = l.name ORDER BY kind, object, detail);
   facts := facts || ARRAY(SELECT extract(epoch FROM (penstock.archive_of(source)).attached_at)::text FROM unnest(l.archives) source);
@@ -1873,6 +1999,9 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   PERFORM set_config('penstock.request', id::text, true), pg_advisory_xact_lock_shared(1886613099, 0),
           pg_advisory_xact_lock_shared(1886613100, (id % 2147483647)::integer);
+  IF EXISTS (SELECT FROM penstock.cancellation WHERE request = id) THEN
+    RAISE object_not_in_prerequisite_state USING MESSAGE = 'the request was cancelled';
+  END IF;
 END $$;
 
 -- Whether a merge deletes and inserts a changed row, rather than update it. Two
@@ -2910,7 +3039,7 @@ BEGIN
 END
 $$;
 
-COMMENT ON TABLE penstock.migration IS 'b5a78e02824f59d6';
+COMMENT ON TABLE penstock.migration IS '03bc3a3e76d4e91d';
 END $functions$;
 
 COMMIT;

@@ -28,6 +28,7 @@ BEGIN
   END IF;
   WITH gone AS (DELETE FROM penstock.request r WHERE r.load = $1 RETURNING id)
   DELETE FROM penstock.package WHERE request IN (TABLE gone);
+  DELETE FROM penstock.claim c WHERE c.load = $1;
   DELETE FROM penstock.load WHERE name = $1;
   RETURN drop_target;
 END $$;

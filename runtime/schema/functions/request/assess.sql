@@ -14,6 +14,7 @@ BEGIN
     WHEN l.fingerprint IS NULL THEN 'its definition changed, or its last full load was cut short or ran without capture'
     WHEN l.fingerprint <> fingerprint || penstock.target_fingerprint(l) THEN
       CASE WHEN starts_with(l.fingerprint, fingerprint) THEN 'its target was dropped, emptied or rewritten'
+           WHEN EXISTS (SELECT FROM penstock.consumer WHERE load = l.name AND shed_at > l.loaded_at) THEN 'its backlog passed max_backlog and was dropped'
            ELSE 'a table, view, function or trigger that it depends on was altered' END
     WHEN truncated IS NOT NULL THEN format('%s was truncated or altered', truncated)
     -- A row's xmin has 32 bits.

@@ -7,7 +7,8 @@ DECLARE
                         current_setting('lc_numeric'), current_setting('lc_time'), current_setting('lc_monetary')];
 BEGIN
   facts := facts
-    || ARRAY(SELECT penstock.capture_fingerprint(source, columns) FROM penstock.consumer WHERE load = l.name ORDER BY source)
+    || ARRAY(SELECT concat(penstock.capture_fingerprint(source, columns), extract(epoch FROM shed_at))
+             FROM penstock.consumer WHERE load = l.name ORDER BY source)
     || ARRAY(SELECT CASE WHEN kind = 'function' THEN penstock.function_version(object) ELSE penstock.observe(a) END
              FROM penstock.assumption a WHERE load = l.name ORDER BY kind, object, detail);
   facts := facts || ARRAY(SELECT extract(epoch FROM (penstock.archive_of(source)).attached_at)::text FROM unnest(l.archives) source);
