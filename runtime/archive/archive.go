@@ -146,6 +146,9 @@ func (a *archive) transaction(ctx context.Context, s *session.Session, write sha
 	if err := s.Run(ctx, a.script, "begin"); err != nil {
 		return err
 	}
+	if err := s.Call(ctx, "join_request(%d)", a.request.ID); err != nil {
+		return err
+	}
 	hooks, mode, err := a.hooks(ctx, s, write)
 	if err != nil {
 		return err

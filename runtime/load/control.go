@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,6 +43,11 @@ func Cancel(ctx context.Context, pool *pgxpool.Pool, id int64) (state State, err
 	} else if err != nil || state != Running && state != Queued {
 		return state, err
 	}
+	var migration bool
+	if err := pool.QueryRow(ctx, "SELECT EXISTS (SELECT FROM penstock.job JOIN penstock.request r ON r.load = name WHERE id = $1 AND job.kind = 'migration')",
+		pgx.QueryExecModeExec, id).Scan(&migration); err != nil || migration {
+		return state, cmp.Or[error](err, &UsageError{"a migration must release its source as it stops, so interrupt its own command instead"})
+	}
 	_, err = pool.Exec(ctx, "INSERT INTO penstock.cancellation VALUES ($1) ON CONFLICT DO NOTHING", pgx.QueryExecModeExec, id)
 	for over := false; err == nil && !over; time.Sleep(20 * time.Millisecond) {
 		err = pool.QueryRow(ctx, "SELECT penstock.end_request($1)", pgx.QueryExecModeExec, id).Scan(&over)
@@ -55,10 +61,7 @@ func Cancel(ctx context.Context, pool *pgxpool.Pool, id int64) (state State, err
 
 // Shed drops the changes of any load, of this project or not, whose backlog has passed the project's limit.
 func Shed(ctx context.Context, pool *pgxpool.Pool, p *Project, o Options) {
-	most := p.Manifest.MaxBacklog
-	if most == 0 {
-		most = defaultMaxBacklog
-	}
+	most := cmp.Or(p.Manifest.MaxBacklog, defaultMaxBacklog)
 	for _, database := range append(slices.Collect(maps.Values(o.Connections)), pool) {
 		// A connection that no load has needed is not opened for this.
 		if database != pool && database.Stat().TotalConns() == 0 {

@@ -142,7 +142,7 @@ func TestRemoveLeavesOnlyWhatOthersNeed(t *testing.T) {
 	check(t, remove(true, "a_share", "by_category", "rows", "apart"))
 	p.DB.AssertValue(t, "SELECT count(*) FROM pg_trigger WHERE NOT tgisinternal", "0")
 	p.DB.AssertValue(t, "SELECT string_agg(tablename, ' ' ORDER BY tablename) FROM pg_tables WHERE schemaname IN ('mart', 'penstock')",
-		"assumption consumer job job_step job_table load migration package request shipment source unit_of_work")
+		"archive archive_file archive_move archive_reader assumption cancellation claim consumer job job_step job_table load migration package request schedule shipment source unit_of_work")
 	p.DB.AssertValue(t, "SELECT string_agg(typname, ' ') FROM pg_type WHERE typname ~ '__shadow'", "")
 	p.DB.Exec(t, trade)
 	p.Expect(t, load.Full, plainly)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -132,7 +133,15 @@ func awaitBlocked(t *testing.T, p *project, sessions int) {
 // start begins a run, and returns the function that waits for it.
 func start(t *testing.T, p *project, options load.Options) (wait func() error) {
 	ctx, cancel := context.WithCancel(t.Context())
-	done := make(chan error, 1)
+	done, observe := make(chan error, 1), options.Observe
+	// These tests are about what one try leaves behind.
+	options.Observe = func(progress load.Progress) {
+		if strings.HasPrefix(progress.Notice, "trying again") {
+			cancel()
+		} else if observe != nil {
+			observe(progress)
+		}
+	}
 	go func() {
 		defer cancel()
 		requests, err := load.Run(ctx, p.Pool, p.Gen, options)
