@@ -59,6 +59,7 @@ func Generate(ctx context.Context, dir string, connect Connect) (_ *Result, err 
 		return nil, faults.Err()
 	}
 	c := &compiler{project: p, faults: faults, statements: map[string]*query.Statement{}, plans: map[string]*plan.Load{}}
+	c.named, c.histories = map[string][]need{}, generatedHistories(p)
 	c.databases = &databases{project: p, connect: connect, open: map[string]*pgx.Conn{}}
 	defer c.databases.close()
 	c.parse()
@@ -94,6 +95,10 @@ type compiler struct {
 	plans          map[string]*plan.Load
 	ordered        []*plan.Load
 	jobs, archives []*plan.Job
+	// named holds the targets that each load names.
+	named map[string][]need
+	// histories holds, by load, the targets that gen/ has as histories.
+	histories map[string]string
 	// path holds the loads being planned, each waiting for the next.
 	path   []string
 	faults diag.List
@@ -154,6 +159,7 @@ func (c *compiler) plan(ctx context.Context, load *project.Load) (planned *plan.
 	if err != nil {
 		return nil, err
 	}
+	c.named[load.Name] = named
 	if ready, err := c.planNeeds(ctx, load, named); !ready {
 		return nil, err
 	}
@@ -173,7 +179,7 @@ func (c *compiler) plan(ctx context.Context, load *project.Load) (planned *plan.
 	// A view can read a target too.
 	var needs []need
 	for _, other := range c.project.Loads {
-		if planned.Connection == "" && slices.Contains(planned.Sources, targetOf(other).String()) {
+		if planned.Connection == "" && slices.Contains(slices.Concat(planned.Sources, planned.Views), targetOf(other).String()) {
 			needs, planned.Needs = append(needs, need{load: other}), append(planned.Needs, other.Name)
 		}
 	}
@@ -181,6 +187,7 @@ func (c *compiler) plan(ctx context.Context, load *project.Load) (planned *plan.
 		return nil, err
 	}
 	c.checkFunctions(load, planned)
+	c.checkHistoryKept(load, planned)
 	c.ordered = append(c.ordered, planned)
 	return planned, nil
 }

@@ -76,6 +76,12 @@ func (c *compiler) planNeeds(ctx context.Context, load *project.Load, needs []ne
 func (c *compiler) declare(session *catalog.Session, needs []need) error {
 	for _, need := range needs {
 		if session.Table(targetOf(need.load)) == nil {
+			// A view's stand-in reads those of its own sources.
+			if need.load.View.Value {
+				if err := c.declare(session, c.named[need.load.Name]); err != nil {
+					return err
+				}
+			}
 			if err := session.Declare(c.plans[need.load.Name].AsSource()); err != nil {
 				return err
 			}

@@ -36,6 +36,8 @@ type Instability struct {
 	UserFunction bool
 	// Body is such a function's.
 	Body string
+	// Literal is set for one such as 'today', which a view freezes.
+	Literal bool
 }
 
 // Function describes the functions of one name that the probed SELECT calls.
@@ -53,7 +55,7 @@ func (s *Session) findFunctions(facts *Facts, trees string) error {
 	rows, _ := s.tx.Query(s.ctx, functionsSQL, ids, results)
 	fields := []any{&name, &signature, &function.Builtin, &volatility, &function.Aggregate, &function.ReturnsSet, &function.Columns, &function.Vague, &body}
 	_, err := pgx.ForEachRow(rows, fields, func() error {
-		switch unstable := (Instability{name + "()", !function.Builtin, body}); {
+		switch unstable := (Instability{name + "()", !function.Builtin, body, false}); {
 		case volatility == "i" && !function.Builtin:
 			facts.Immutable = slices.Compact(append(facts.Immutable, signature))
 		case volatility == "i", volatility == "s" && function.Builtin && pinnedFunction.MatchString(name):
@@ -87,7 +89,7 @@ func (s *Session) findClockLiterals(facts *Facts, statement *query.Statement, vi
 	tokens := statement.Tokens()
 	spelled := strings.Join(tokens, " ")
 	for _, token := range tokens {
-		unstable := Instability{What: token}
+		unstable := Instability{What: token, Literal: true}
 		if !clockLiteral.MatchString(token) || slices.Contains(facts.Unstable, unstable) {
 			continue
 		}

@@ -53,6 +53,9 @@ func (s *Session) relation(oid uint32) (*Relation, error) {
 		return nil, err
 	}
 	if declared := s.declared[r.Name]; declared != nil {
+		if declared.View != "" {
+			return &Relation{Table: declared, Kind: View}, nil
+		}
 		return &Relation{Table: declared, Kind: Plain}, nil
 	}
 	if r.Columns, err = s.columns(oid); err != nil {

@@ -72,6 +72,9 @@ func (s *Session) Declare(table *query.Table) error {
 		standIn.Table = "penstock_stand_in_" + strconv.Itoa(len(s.declared))
 	}
 	s.standIns[table.Name], s.declared[standIn] = standIn, table
+	if table.View != "" {
+		return s.declareView(standIn, table.View)
+	}
 	definitions := make([]string, len(table.Columns))
 	for i, column := range table.Columns {
 		definitions[i] = column.Definition()
@@ -79,6 +82,15 @@ func (s *Session) Declare(table *query.Table) error {
 	return s.attempt(func() error {
 		return s.exec(fmt.Sprintf("CREATE TABLE %s (%s)", standIn, strings.Join(definitions, ", ")))
 	})
+}
+
+func (s *Session) declareView(standIn query.Name, text string) error {
+	statement, fault := query.Parse(text)
+	if fault != nil {
+		return fault
+	}
+	sql, _ := s.localize(statement)
+	return s.attempt(func() error { return s.exec(fmt.Sprintf("CREATE VIEW %s AS %s", standIn, sql)) })
 }
 
 // Alias makes an unqualified name mean a declared table.

@@ -28,7 +28,7 @@ type Load struct {
 	Transaction []string
 	// NotSums, if set, says why the load cannot keep running totals.
 	NotSums string
-	// Filtered is set where the target may lack rows of the result.
+	// Filtered is set where the target may lack rows of the result, or hold others.
 	Filtered bool
 	// Polled is a table without old images, whose changed keys the caller finds.
 	Polled *query.Table

@@ -65,6 +65,15 @@ type Load struct {
 	TransactionsAPackage int64
 	// Archived lists the sources whose archives it reads.
 	Archived []*Archived
+	// Partitioning and History are set for those kinds of target, and Current for both:
+	// it selects the rows that equal the SELECT, in its order of columns.
+	Partitioning *Partitioning
+	History      *History
+	Current      string
+	// KeySpansUnits is set where only a search of the target can find that a delta repeats a key.
+	KeySpansUnits bool
+	// Views lists the views that it reads.
+	Views []string
 	// Outbound is set where the load only follows a job's table.
 	Outbound *Outbound
 }
@@ -87,6 +96,8 @@ type Table struct {
 	// publication of all tables would refuse to change without a replica identity.
 	Unlogged, Published bool
 	FillFactor          int
+	// PartitionBy names the column by whose ranges it is partitioned.
+	PartitionBy string `json:",omitempty"`
 }
 
 // Index is an index that Penstock builds and keeps.
@@ -94,6 +105,8 @@ type Index struct {
 	Name         string
 	Columns      []string
 	Unique, Hash bool
+	// Where is the condition of a partial index.
+	Where string `json:",omitempty"`
 }
 
 // Merge makes some of the target's rows equal to those of another table.
@@ -105,6 +118,10 @@ type Merge struct {
 	Match []string
 	// Wanted, Image and Copy are names that no column has.
 	Wanted, Image, Copy string
+	// Partitioned is set where it takes tableoid and ctid to identify a row.
+	Partitioned bool
+	// History is set where a changed row keeps its old version.
+	History *History
 }
 
 // Capture is a source's triggers and shadow table.
@@ -135,6 +152,8 @@ type Poll struct {
 	Key, Outputs []string `json:"-"`
 	// Errors, if set, is the table of the keys that are held out of the target.
 	Errors string `json:"-"`
+	// Versioned is set where the target also holds closed versions.
+	Versioned bool `json:"-"`
 }
 
 // Assumption is a row of penstock.assumption.
@@ -142,12 +161,18 @@ type Assumption struct{ Kind, Object, Detail, Value string }
 
 // AsSource returns the target as a load that reads it sees it.
 func (l *Load) AsSource() *query.Table {
-	table := &query.Table{Name: l.Table.Name}
+	table := &query.Table{Name: l.Table.Name, Tree: l.Partitioning != nil}
+	if l.IsView() {
+		table.View = l.Select
+	}
 	for _, column := range l.Table.Columns {
 		column.NotNull = false
 		table.Columns = append(table.Columns, column)
 	}
 	for _, index := range l.Table.Indexes {
+		if index.Where != "" {
+			continue
+		}
 		columns := indexesOf(table.Columns, index.Columns)
 		if table.Indexed = append(table.Indexed, columns[0]); index.Unique {
 			table.Keys = append(table.Keys, query.Key{Columns: columns, NullsEqual: true})

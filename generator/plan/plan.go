@@ -68,6 +68,9 @@ func Plan(p *project.Project, definition *project.Load, statement *query.Stateme
 	if b.resolveRoutines(); b.faults != nil {
 		return nil, b.faults
 	}
+	if definition.View.Value {
+		return b.planView()
+	}
 	if err := b.resolveChecks(); err != nil {
 		return nil, err
 	}
@@ -95,6 +98,9 @@ func Plan(p *project.Project, definition *project.Load, statement *query.Stateme
 		return nil, err
 	}
 	b.requireValues()
+	if b.planTargetKind(indexes); b.faults != nil {
+		return nil, b.faults
+	}
 	b.assume()
 	b.advise()
 	b.Definition, err = b.hash()
@@ -176,9 +182,11 @@ func (b *planner) hash() (string, error) {
 		Checks             []Check
 		Hold               bool
 		Parts              [][]query.Part `json:",omitempty"`
+		Partitioning       *Partitioning  `json:",omitempty"`
+		History            *History       `json:",omitempty"`
 	}{
 		b.statement.Tokens(), b.SearchPath, b.TimeZone, b.Polled, b.Strategy, b.Key, append([]Table{b.Table}, b.WorkTables...),
-		b.Captures, b.Assumptions, b.Connection, b.Group, b.Routines, b.checks, b.definition.Hold, parts,
+		b.Captures, b.Assumptions, b.Connection, b.Group, b.Routines, b.checks, b.definition.Hold, parts, b.Partitioning, b.History,
 	})
 	if err != nil {
 		return "", fmt.Errorf("hashing %s: %w", b.Name, err)

@@ -14,12 +14,14 @@ var shadowsOwn = regexp.MustCompile(`^sign_*$`)
 
 func (b *planner) planSources() {
 	// Triggers that log no column still tell a compare load when to stay idle.
-	gated := b.Delta == nil && b.poll == nil && b.untraceable() == nil
+	gated := !b.IsView() && b.Delta == nil && b.poll == nil && b.untraceable() == nil
 	for _, relation := range b.facts.Relations {
 		name := relation.Name.String()
 		isTable := relation.Kind == catalog.Plain || relation.Kind == catalog.Partitioned || relation.Kind == catalog.Unlogged
 		if relation.Kind != catalog.View {
 			b.Sources = append(b.Sources, name)
+		} else {
+			b.Views = append(b.Views, name)
 		}
 		// Locking a view locks its tables, with its owner's rights.
 		if relation.Direct || isTable && b.Delta != nil {

@@ -69,7 +69,7 @@ func (b *planner) chooseStrategy() {
 
 func (b *planner) toDerive(model *query.Model, polled *query.Table) derive.Load {
 	load := derive.Load{
-		Model: model, Columns: b.findable(), Target: b.Table.Name, Group: b.group, Transaction: b.transaction, Filtered: b.checks != nil, Polled: polled,
+		Model: model, Columns: b.findable(), Target: b.Table.Name, Group: b.group, Transaction: b.transaction, Filtered: b.checks != nil || b.definition.History != nil, Polled: polled,
 		WorkTable: b.workTable, Prober: b.session,
 	}
 	switch {
@@ -166,7 +166,7 @@ func (b *planner) polledTables() (polled []*query.Table) {
 		if table == nil || capture.Method == project.Trigger {
 			continue
 		}
-		b.poll = &Poll{Source: table.Name.String(), Method: string(capture.Method), Load: b.Name, Table: table.Name, Target: b.Table.Name}
+		b.poll = &Poll{Source: table.Name.String(), Method: string(capture.Method), Load: b.Name, Table: table.Name, Target: b.Table.Name, Versioned: b.definition.History != nil}
 		polled = append(polled, table)
 		if capture.Method != project.Timestamp {
 			continue

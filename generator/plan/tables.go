@@ -19,11 +19,7 @@ const (
 
 // planTables lays out the target and the work tables. wanted holds the user's indexes.
 func (b *planner) planTables(wanted [][]int) {
-	var unit []int
-	if b.Delta != nil {
-		unit = indexesOf(b.Table.Columns, namesAt(b.facts.Columns, b.Delta.Unit))
-	}
-	b.Table.Indexes, b.Table.Published = b.targetIndexes(unit, wanted), true
+	b.Table.Indexes, b.Table.Published = b.targetIndexes(b.unit(), wanted), true
 	if b.Table.FillFactor = rowsFillFactor; b.Strategy == manifest.Sums || b.Strategy == manifest.Groups {
 		b.Table.FillFactor = groupsFillFactor
 	}
@@ -36,6 +32,14 @@ func (b *planner) planTables(wanted [][]int) {
 		b.planDeltaTables()
 	}
 	b.WorkTables = append(b.WorkTables, b.Stage)
+}
+
+// unit returns the target's columns that name a delta's unit.
+func (b *planner) unit() []int {
+	if b.Delta == nil {
+		return nil
+	}
+	return indexesOf(b.Table.Columns, namesAt(b.facts.Columns, b.Delta.Unit))
 }
 
 func (b *planner) planDeltaTables() {

@@ -14,7 +14,7 @@ const (
 
 // loadSettings reads a load's YAML into load.
 func (r *reader) loadSettings(load *Load) settings {
-	return settings{
+	return r.exclusive(load, settings{
 		"target": func(v *value) {
 			table, ok := r.table(v)
 			if table.Schema == "" {
@@ -37,8 +37,8 @@ func (r *reader) loadSettings(load *Load) settings {
 		},
 		"capture":        func(v *value) { load.Capture = r.captures(v) },
 		"commit":         func(v *value) { load.Packaged = Setting[bool]{choice(r, v, "request", "package") == "package", v.at} },
-		"materialize":    r.onlyDefault("materialize", "table", "view"),
-		"partition_by":   nil,
+		"materialize":    func(v *value) { load.View = Setting[bool]{choice(r, v, "table", "view") == "view", v.at} },
+		"partition_by":   func(v *value) { load.Partitioning = r.partitioning(v) },
 		"semantic_group": func(v *value) { load.Group = r.columns(v) },
 		"checks":         func(v *value) { load.Checks = r.checks(v) },
 		"on_error":       func(v *value) { load.Hold = choice(r, v, "stop", "hold") == "hold" },
@@ -49,16 +49,8 @@ func (r *reader) loadSettings(load *Load) settings {
 			load.Source = Setting[string]{name, v.at}
 		},
 		"extract_from": func(v *value) { load.ExtractFrom = r.extraction(v) },
-		"history":      nil,
-	}
-}
-
-func (r *reader) onlyDefault(setting, built, planned string) func(*value) {
-	return func(v *value) {
-		if choice(r, v, built, planned) == planned {
-			r.refuse(v.at, "%s: %s is not built yet", setting, planned)
-		}
-	}
+		"history":      func(v *value) { load.History = r.history(v) },
+	})
 }
 
 // columns returns nil after any fault, since part of a key would mislead later stages.

@@ -63,6 +63,10 @@ type Load struct {
 	Hold        bool
 	MaxErrors   int64
 	ExtractFrom Setting[manifest.Extraction]
+	// View is set by materialize: view. At most one of it, Partitioning and History is set.
+	View         Setting[bool]
+	Partitioning *Partitioning
+	History      *History
 }
 
 // Capture says how the changes to one source are found.

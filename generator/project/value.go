@@ -65,7 +65,7 @@ func (r *reader) applyMapping(v *value, known settings) {
 			r.refuse(e.key.at, "duplicate key %s: it is already set on line %d", name, firstLine[name])
 		case read == nil:
 			r.refuse(e.key.at, "setting %s is not built yet", name)
-		case e.value.shape != null:
+		case e.value.shape != null, name == "history": // left bare, it could be meant to switch history on
 			read(e.value)
 		}
 		firstLine[name] = e.key.at.Line

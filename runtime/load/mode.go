@@ -55,7 +55,7 @@ var (
 	successors = map[string]string{"1": "3", "2": "3", "a": "3", "7": "0", "g": "h"}
 	replaced   = map[string]string{
 		"5": "real time, is obsolete; its successor is `penstock watch`, which is not built yet",
-		"6": "direct access, is obsolete; its successor is `materialize: view`, which is not built yet",
+		"6": "direct access, is obsolete; its successor is `materialize: view` in the load's settings",
 	}
 )
 
@@ -132,8 +132,11 @@ func chooseMode(o Options, loads []*manifest.Load) (chosen mode, err error) {
 	return chosen, nil
 }
 
-// forLoad gives the default mode the load's engine.
+// forLoad gives the default mode the load's engine. A view has no rows to place, whatever the mode.
 func (m mode) forLoad(load *manifest.Load) mode {
+	if load.TargetKind == manifest.ViewTarget {
+		return modes[0]
+	}
 	if m.placement == bySize {
 		m.engine, _ = engineOf(load)
 		m.name = m.placed(dialog)

@@ -36,6 +36,8 @@ type Load struct {
 	Strategy Strategy `json:"strategy"`
 	Reason   string   `json:"reason"`
 	Sources  []string `json:"sources"`
+	// TargetKind is empty for a plain table.
+	TargetKind TargetKind `json:"target_kind,omitempty"`
 	// Needs names the loads whose targets this one reads.
 	Needs []string `json:"needs"`
 	// PackageSize is nil where the runtime chooses; 0 means one package.
@@ -61,6 +63,17 @@ type Load struct {
 	// Definition changes when the load must be deployed again, and only then.
 	Definition string `json:"definition"`
 }
+
+// TargetKind says what a target is, if not a plain table.
+type TargetKind string
+
+// The kinds of target, as penstock.target_kind names them.
+const (
+	ViewTarget        TargetKind = "view"
+	PartitionedTarget TargetKind = "partitioned table"
+	// HistoryTarget also has valid_from and valid_to. Its current rows are those whose valid_to is NULL.
+	HistoryTarget TargetKind = "history"
+)
 
 // Routine is a step in Go.
 type Routine struct {
@@ -95,6 +108,8 @@ const (
 	Sums    Strategy = "sums"
 	Groups  Strategy = "groups"
 	Compare Strategy = "compare"
+	// Direct is that of a view, which has no work.
+	Direct Strategy = "direct"
 )
 
 // Script is one of the files in a load's folder.

@@ -1,7 +1,7 @@
 -- True means that the load's target must be created. A table that is there
 -- already must be one that Penstock made for this load: the recorded one, or one
 -- that still has the comment it was made with.
-CREATE OR REPLACE FUNCTION penstock.claim_target(load text, schema name, mark text, indexes name[]) RETURNS boolean
+CREATE OR REPLACE FUNCTION penstock.claim_target(load text, schema name, mark text, indexes name[], kind text) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   l CONSTANT penstock.load := l FROM penstock.load l WHERE name = $1;
@@ -36,7 +36,10 @@ BEGIN
     END IF;
     UPDATE penstock.load SET target_table = present WHERE name = $1;
   END IF;
-  IF present IS NOT NULL THEN RETURN false; END IF;
+  IF present IS NOT NULL THEN
+    CALL penstock.assert_target_kind(present, kind);
+    RETURN false;
+  END IF;
 
   -- A former target may still have the names that the new one's indexes need.
   FOR former IN SELECT oid::regclass AS id, relname FROM pg_class
@@ -46,3 +49,6 @@ BEGIN
   END LOOP;
   RETURN true;
 END $$;
+
+CREATE OR REPLACE FUNCTION penstock.claim_target(load text, schema name, mark text, indexes name[]) RETURNS boolean
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$ SELECT penstock.claim_target($1, $2, $3, $4, 'table') $$;

@@ -15,14 +15,18 @@ BEGIN
   END IF;
   SELECT * INTO STRICT l FROM penstock.load WHERE name = $1;
   drop_target := coalesce((drop_target OR starts_with(l.target, 'penstock.')) AND l.target_table = to_regclass(l.target), false);
-  reader := min(c.load) FROM penstock.consumer c WHERE c.source = l.target;
+  reader := coalesce((SELECT min(c.load) FROM penstock.consumer c WHERE c.source = l.target),
+                     (SELECT min(a.load) FROM penstock.assumption a WHERE a.kind = 'view' AND a.object = l.target));
   IF drop_target AND reader IS NOT NULL THEN
     RAISE dependent_objects_still_exist USING MESSAGE = format('load %s reads %s', reader, l.target), HINT = 'Remove that load first.';
   END IF;
 
   PERFORM penstock.release_sources(load, '{}');
   CALL penstock.drop_tables(l.work_tables);
-  IF drop_target THEN
+  IF drop_target AND penstock.target_kind(l.target_table) = 'view' THEN
+    CALL penstock.lock_view(l.target_table);
+    EXECUTE format('DROP VIEW %s', l.target_table);
+  ELSIF drop_target THEN
     PERFORM penstock.lock_politely(ARRAY[l.target_table], ARRAY['ACCESS EXCLUSIVE']);
     CALL penstock.drop_tables(ARRAY[l.target]);
   END IF;

@@ -23,9 +23,10 @@ BEGIN
   RETURN (SELECT oid || ':' || xmin FROM pg_proc WHERE oid = to_regprocedure(signature));
 END $$;
 
--- Differs once the target has been replaced, emptied or rewritten by someone else.
+-- Differs once the target, or a partition of it, has been replaced, emptied or rewritten by someone else.
 CREATE OR REPLACE FUNCTION penstock.target_fingerprint(l penstock.load) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-  RETURN concat(':', to_regclass(l.target)::oid, ':', pg_relation_filenode(to_regclass(l.target)));
+  RETURN concat(':', to_regclass(l.target)::oid, ':', coalesce(pg_relation_filenode(to_regclass(l.target))::text,
+    (SELECT md5(string_agg(relid::oid || ':' || pg_relation_filenode(relid), ' ' ORDER BY relid)) FROM pg_partition_tree(to_regclass(l.target)))));
 END $$;

@@ -19,9 +19,9 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
   WHERE name = (SELECT load FROM penstock.request WHERE id = penstock.request_id());
 $$;
 
--- Takes over the staged rebuild, which may be that of a later request, and tries to
--- swap it in. True means that the caller must merge it in place instead.
-CREATE OR REPLACE FUNCTION penstock.must_merge_rebuild(load text) RETURNS boolean
+-- Takes over the staged rebuild, which may be that of a later request. False means
+-- that such a request has activated it already.
+CREATE OR REPLACE FUNCTION penstock.take_rebuild(load text) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   l CONSTANT penstock.load := penstock.deployed(load);
@@ -36,13 +36,24 @@ BEGIN
     RAISE object_not_in_prerequisite_state USING MESSAGE = format('%s was replaced during its rebuild', l.target), HINT = 'Run it again.';
   END IF;
   UPDATE penstock.request r
-  SET (snapshot, read_at, fingerprint, watermark, remote, inserted) = (s.snapshot, s.read_at, s.fingerprint, s.watermark, s.remote, s.inserted)
+  SET (snapshot, read_at, fingerprint, watermark, remote, inserted) = (s.snapshot, s.read_at, s.fingerprint, s.watermark, s.remote, 0)
   FROM penstock.request s WHERE r.id = penstock.request_id() AND s.id = l.staged_by;
+  RETURN true;
+END $$;
 
-  IF NOT penstock.swap(l.target_table, l.work_tables[2]::regclass, pg_current_xact_id()) THEN
-    UPDATE penstock.request SET inserted = 0 WHERE id = penstock.request_id(); -- the merge counts for itself
-    RETURN true;
-  END IF;
+-- Takes over the staged rebuild, and tries to swap it in. True means that the caller
+-- must merge it in place instead, and count for itself.
+CREATE OR REPLACE FUNCTION penstock.must_merge_rebuild(load text) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  l CONSTANT penstock.load := penstock.deployed(load);
+  staged_rows CONSTANT bigint := inserted FROM penstock.request WHERE id = l.staged_by;
+BEGIN
+  IF NOT penstock.take_rebuild(load) THEN RETURN false; END IF;
+  -- What was staged may belong to a later definition, which keeps history.
+  CALL penstock.assert_target_kind(l.target_table, 'table');
+  IF NOT penstock.swap(l.target_table, l.work_tables[2]::regclass, pg_current_xact_id()) THEN RETURN true; END IF;
+  UPDATE penstock.request SET inserted = staged_rows WHERE id = penstock.request_id();
   UPDATE penstock.load SET target_table = l.target::regclass WHERE name = $1;
   RETURN false;
 END $$;
