@@ -256,7 +256,7 @@ INSERT INTO penstock.migration VALUES (4);
 END $migration$;
 
 DO $functions$ BEGIN
-IF obj_description('penstock.migration'::regclass, 'pg_class') = 'b5a78e02824f59d6' THEN RETURN; END IF;
+IF obj_description('penstock.migration'::regclass, 'pg_class') = '8f582e8af8be2872' THEN RETURN; END IF;
 
 -- The table's columns, each with the id by which its archive's files know it.
 -- fill is what a file that lacks the column holds in it, unless that is unknown.
@@ -1167,7 +1167,7 @@ END $$;
 -- True means that the load's target must be created. A table that is there
 -- already must be one that Penstock made for this load: the recorded one, or one
 -- that still has the comment it was made with.
-CREATE OR REPLACE FUNCTION penstock.claim_target(load text, schema name, mark text, indexes name[]) RETURNS boolean
+CREATE OR REPLACE FUNCTION penstock.claim_target(load text, schema name, mark text, indexes name[], kind text) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   l CONSTANT penstock.load := l FROM penstock.load l WHERE name = $1;
@@ -1202,7 +1202,10 @@ BEGIN
     END IF;
     UPDATE penstock.load SET target_table = present WHERE name = $1;
   END IF;
-  IF present IS NOT NULL THEN RETURN false; END IF;
+  IF present IS NOT NULL THEN
+    CALL penstock.assert_target_kind(present, kind);
+    RETURN false;
+  END IF;
 
   -- A former target may still have the names that the new one's indexes need.
   FOR former IN SELECT oid::regclass AS id, relname FROM pg_class
@@ -1212,6 +1215,9 @@ BEGIN
   END LOOP;
   RETURN true;
 END $$;
+
+CREATE OR REPLACE FUNCTION penstock.claim_target(load text, schema name, mark text, indexes name[]) RETURNS boolean
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$ SELECT penstock.claim_target($1, $2, $3, $4, 'table') $$;
 
 -- Drops those of the tables that exist.
 CREATE OR REPLACE PROCEDURE penstock.drop_tables(names text[])
@@ -1310,14 +1316,18 @@ BEGIN
   END IF;
   SELECT * INTO STRICT l FROM penstock.load WHERE name = $1;
   drop_target := coalesce((drop_target OR starts_with(l.target, 'penstock.')) AND l.target_table = to_regclass(l.target), false);
-  reader := min(c.load) FROM penstock.consumer c WHERE c.source = l.target;
+  reader := coalesce((SELECT min(c.load) FROM penstock.consumer c WHERE c.source = l.target),
+                     (SELECT min(a.load) FROM penstock.assumption a WHERE a.kind = 'view' AND a.object = l.target));
   IF drop_target AND reader IS NOT NULL THEN
     RAISE dependent_objects_still_exist USING MESSAGE = format('load %s reads %s', reader, l.target), HINT = 'Remove that load first.';
   END IF;
 
   PERFORM penstock.release_sources(load, '{}');
   CALL penstock.drop_tables(l.work_tables);
-  IF drop_target THEN
+  IF drop_target AND penstock.target_kind(l.target_table) = 'view' THEN
+    CALL penstock.lock_view(l.target_table);
+    EXECUTE format('DROP VIEW %s', l.target_table);
+  ELSIF drop_target THEN
     PERFORM penstock.lock_politely(ARRAY[l.target_table], ARRAY['ACCESS EXCLUSIVE']);
     CALL penstock.drop_tables(ARRAY[l.target]);
   END IF;
@@ -1859,11 +1869,12 @@ BEGIN
   RETURN (SELECT oid || ':' || xmin FROM pg_proc WHERE oid = to_regprocedure(signature));
 END $$;
 
--- Differs once the target has been replaced, emptied or rewritten by someone else.
+-- Differs once the target, or a partition of it, has been replaced, emptied or rewritten by someone else.
 CREATE OR REPLACE FUNCTION penstock.target_fingerprint(l penstock.load) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-  RETURN concat(':', to_regclass(l.target)::oid, ':', pg_relation_filenode(to_regclass(l.target)));
+  RETURN concat(':', to_regclass(l.target)::oid, ':', coalesce(pg_relation_filenode(to_regclass(l.target))::text,
+    (SELECT md5(string_agg(relid::oid || ':' || pg_relation_filenode(relid), ' ' ORDER BY relid)) FROM pg_partition_tree(to_regclass(l.target)))));
 END $$;
 
 -- Makes this transaction part of a request. Its locks say that the request is
@@ -2028,9 +2039,9 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
   WHERE name = (SELECT load FROM penstock.request WHERE id = penstock.request_id());
 $$;
 
--- Takes over the staged rebuild, which may be that of a later request, and tries to
--- swap it in. True means that the caller must merge it in place instead.
-CREATE OR REPLACE FUNCTION penstock.must_merge_rebuild(load text) RETURNS boolean
+-- Takes over the staged rebuild, which may be that of a later request. False means
+-- that such a request has activated it already.
+CREATE OR REPLACE FUNCTION penstock.take_rebuild(load text) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   l CONSTANT penstock.load := penstock.deployed(load);
@@ -2045,13 +2056,24 @@ BEGIN
     RAISE object_not_in_prerequisite_state USING MESSAGE = format('%s was replaced during its rebuild', l.target), HINT = 'Run it again.';
   END IF;
   UPDATE penstock.request r
-  SET (snapshot, read_at, fingerprint, watermark, remote, inserted) = (s.snapshot, s.read_at, s.fingerprint, s.watermark, s.remote, s.inserted)
+  SET (snapshot, read_at, fingerprint, watermark, remote, inserted) = (s.snapshot, s.read_at, s.fingerprint, s.watermark, s.remote, 0)
   FROM penstock.request s WHERE r.id = penstock.request_id() AND s.id = l.staged_by;
+  RETURN true;
+END $$;
 
-  IF NOT penstock.swap(l.target_table, l.work_tables[2]::regclass, pg_current_xact_id()) THEN
-    UPDATE penstock.request SET inserted = 0 WHERE id = penstock.request_id(); -- the merge counts for itself
-    RETURN true;
-  END IF;
+-- Takes over the staged rebuild, and tries to swap it in. True means that the caller
+-- must merge it in place instead, and count for itself.
+CREATE OR REPLACE FUNCTION penstock.must_merge_rebuild(load text) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  l CONSTANT penstock.load := penstock.deployed(load);
+  staged_rows CONSTANT bigint := inserted FROM penstock.request WHERE id = l.staged_by;
+BEGIN
+  IF NOT penstock.take_rebuild(load) THEN RETURN false; END IF;
+  -- What was staged may belong to a later definition, which keeps history.
+  CALL penstock.assert_target_kind(l.target_table, 'table');
+  IF NOT penstock.swap(l.target_table, l.work_tables[2]::regclass, pg_current_xact_id()) THEN RETURN true; END IF;
+  UPDATE penstock.request SET inserted = staged_rows WHERE id = penstock.request_id();
   UPDATE penstock.load SET target_table = l.target::regclass WHERE name = $1;
   RETURN false;
 END $$;
@@ -2910,7 +2932,270 @@ BEGIN
 END
 $$;
 
-COMMENT ON TABLE penstock.migration IS 'b5a78e02824f59d6';
+-- When the request's versions open and close: at its snapshot, and after the last request's.
+CREATE OR REPLACE FUNCTION penstock.version_time() RETURNS timestamptz
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+  SELECT greatest(r.read_at, l.loaded_at + interval '1 microsecond')
+  FROM penstock.request r JOIN penstock.load l ON l.name = r.load WHERE r.id = penstock.request_id()
+$$;
+
+-- Marks a table as a history. The rows of a plain target become its first versions,
+-- valid from the request that last brought them up to date.
+CREATE OR REPLACE PROCEDURE penstock.begin_history(target regclass)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  required name;
+BEGIN
+  IF penstock.target_kind(target) = 'history' THEN RETURN; END IF;
+  PERFORM penstock.lock_politely(ARRAY[target], '{ACCESS EXCLUSIVE}');
+  EXECUTE format('ALTER TABLE %s ADD IF NOT EXISTS valid_from timestamptz NOT NULL DEFAULT %L, ADD IF NOT EXISTS valid_to timestamptz',
+                 target, coalesce((SELECT min(l.loaded_at) FROM penstock.load l WHERE l.target_table = $1), '-infinity'));
+  EXECUTE format('ALTER TABLE %s ALTER valid_from DROP DEFAULT, ADD CONSTRAINT penstock_history CHECK (valid_from < valid_to)', target);
+  -- A later definition may leave any column NULL.
+  FOR required IN SELECT attname FROM pg_attribute WHERE attrelid = target AND attnum > 0 AND attnotnull AND attname <> 'valid_from' LOOP
+    EXECUTE format('ALTER TABLE %s ALTER %I DROP NOT NULL', target, required);
+  END LOOP;
+END $$;
+
+-- What a target is. The table itself tells, so the answer outlives its load.
+CREATE OR REPLACE FUNCTION penstock.target_kind(target regclass) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  IF EXISTS (SELECT FROM pg_constraint WHERE conrelid = target AND conname = 'penstock_history') THEN RETURN 'history'; END IF;
+  RETURN (SELECT CASE relkind WHEN 'v' THEN 'view' WHEN 'p' THEN 'partitioned table' ELSE 'table' END FROM pg_class WHERE oid = target);
+END $$;
+
+-- Raises unless the target is of that kind, or is a table that can begin a history.
+CREATE OR REPLACE PROCEDURE penstock.assert_target_kind(target regclass, kind text)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  present CONSTANT text := penstock.target_kind(target);
+BEGIN
+  IF present = kind THEN RETURN; END IF;
+  IF (present, kind) = ('table', 'history')
+     AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = target AND attname IN ('valid_from', 'valid_to')) THEN
+    RETURN;
+  END IF;
+  RAISE object_not_in_prerequisite_state USING
+    MESSAGE = format('%s is a %s, and cannot become a %s without being dropped', target, present, kind),
+    HINT = 'Give the load another target. Or rename or drop this one yourself, and deploy again.';
+END $$;
+
+-- The first day of a value's period, or NULL if it has none. Neither form pins a
+-- search path, so that both are inlined.
+CREATE OR REPLACE FUNCTION penstock.period_of(value timestamp, every text) RETURNS date
+LANGUAGE sql IMMUTABLE AS $$
+  SELECT CASE WHEN pg_catalog.isfinite(value) THEN pg_catalog.date_trunc(every, value)::date END
+$$;
+
+-- Where clocks go back over midnight, a period begins at the second one.
+CREATE OR REPLACE FUNCTION penstock.period_of(value timestamptz, every text) RETURNS date
+LANGUAGE sql STABLE AS $$
+  SELECT penstock.period_of(CASE WHEN value < penstock.period_of(value::timestamp, every)::timestamptz
+                                 THEN value::timestamp - interval '1 day' ELSE value::timestamp END, every)
+$$;
+
+CREATE OR REPLACE FUNCTION penstock.next_period(period date, every text) RETURNS date
+LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+  SELECT (period + CASE every WHEN 'quarter' THEN '3 months' ELSE '1 ' || every END::interval)::date
+$$;
+
+-- A target's partitions. The default one has no bounds.
+CREATE OR REPLACE FUNCTION penstock.partitions(target regclass) RETURNS TABLE (id regclass, starts timestamptz, ends timestamptz)
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+  SELECT c.oid::regclass, bounds[1]::timestamptz, bounds[2]::timestamptz
+  FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid,
+       regexp_match(pg_get_expr(c.relpartbound, c.oid), 'FROM \(''(.*)''\) TO \(''(.*)''\)') AS bounds
+  WHERE inhparent = target
+$$;
+
+-- Raises unless the target is cut by that column, into such periods of the current time zone.
+CREATE OR REPLACE PROCEDURE penstock.assert_partitioning(target regclass, by_column name, every text)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  IF pg_get_partkeydef(target) <> format('RANGE (%I)', by_column) OR EXISTS (
+       SELECT FROM penstock.partitions(target), penstock.period_of(starts, every) AS period
+       WHERE starts <> period::timestamptz OR ends <> penstock.next_period(period, every)::timestamptz) THEN
+    RAISE object_not_in_prerequisite_state USING
+      MESSAGE = format('%s is not partitioned by each %s of %I, and cannot be without being dropped', target, every, by_column),
+      HINT = 'Give the load another target. Or rename or drop this one yourself, and deploy again.';
+  END IF;
+END $$;
+
+-- Adds those of the periods that have no partition; NULL asks for the default one.
+-- Attaching a table, unlike creating a partition, holds up no reader of the target.
+-- It does lock the default partition, which is why that too is made only on demand.
+CREATE OR REPLACE FUNCTION penstock.add_partitions(target regclass, every text, fillfactor integer, periods date[]) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  parent CONSTANT pg_class := c FROM pg_class c WHERE oid = target;
+  missing CONSTANT date[] := ARRAY(
+    SELECT period FROM unnest(periods) period
+    WHERE coalesce(period::timestamptz, 'infinity') NOT IN (SELECT coalesce(starts, 'infinity') FROM penstock.partitions(target))
+    ORDER BY period);
+  pattern CONSTANT text := CASE every WHEN 'year' THEN 'YYYY' WHEN 'quarter' THEN 'YYYY"_q"Q' WHEN 'month' THEN 'YYYY_MM' ELSE 'YYYY_MM_DD' END;
+  stem text := parent.relname;
+  period date;
+  part text;
+BEGIN
+  IF missing = '{}' THEN RETURN; END IF;
+  PERFORM penstock.lock_politely(ARRAY[target, (SELECT id FROM penstock.partitions(target) WHERE starts IS NULL)],
+                                 '{SHARE UPDATE EXCLUSIVE, ACCESS EXCLUSIVE}');
+  WHILE octet_length(stem) > 50 LOOP stem := left(stem, -1); END LOOP;
+  FOREACH period IN ARRAY missing LOOP
+    part := format('%s.%I', parent.relnamespace::regnamespace,
+                   penstock.swap_free_name(target, (stem || '_' || coalesce(to_char(period::timestamp, pattern), 'undated'))::name));
+    EXECUTE format('CREATE TABLE %s (LIKE %s INCLUDING CONSTRAINTS INCLUDING GENERATED INCLUDING STORAGE INCLUDING COMPRESSION) WITH (fillfactor = %s)',
+                   part, target, fillfactor);
+    EXECUTE format('ALTER TABLE %s REPLICA IDENTITY FULL, OWNER TO %s', part, parent.relowner::regrole);
+    EXECUTE format('ALTER TABLE %s ATTACH PARTITION %s %s', target, part, CASE WHEN period IS NULL THEN 'DEFAULT'
+                   ELSE format('FOR VALUES FROM (%L) TO (%L)', period, penstock.next_period(period, every)) END);
+  END LOOP;
+END $$;
+
+-- A target that is never swapped follows a changed definition by these. None rewrites
+-- the table, which a reader with an older snapshot would then find empty.
+
+-- A column's type, as ALTER TABLE takes it.
+CREATE OR REPLACE FUNCTION penstock.type_clause(relation regclass, column_name name) RETURNS text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+  SELECT format_type(atttypid, atttypmod) || coalesce(' COLLATE ' || nullif(attcollation, typcollation)::regcollation, '')
+  FROM pg_attribute JOIN pg_type t ON t.oid = atttypid WHERE attrelid = relation AND attname = column_name
+$$;
+
+-- Raises if a column has another type in wanted. A cast can lose data, so it is the user's to choose.
+CREATE OR REPLACE PROCEDURE penstock.assert_same_types(target regclass, wanted regclass)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  changed CONSTANT name := min(name) FROM penstock.swap_columns(target) t JOIN penstock.swap_columns(wanted) w USING (name) WHERE t.type <> w.type;
+BEGIN
+  IF changed IS NOT NULL THEN
+    RAISE object_not_in_prerequisite_state USING
+      MESSAGE = format('column %I of %s is %s, and the load now gives %s', changed, target,
+                       penstock.type_clause(target, changed), penstock.type_clause(wanted, changed)),
+      HINT = format('Cast it in the SELECT, or give it another name, or convert it and deploy again: ALTER TABLE %s ALTER %I TYPE %s;',
+                    target, changed, penstock.type_clause(wanted, changed));
+  END IF;
+END $$;
+
+CREATE OR REPLACE PROCEDURE penstock.add_missing_columns(target regclass, fresh regclass)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  actions CONSTANT text := string_agg(format('ADD %I %s', name, penstock.type_clause(fresh, name)), ', ' ORDER BY place)
+    FROM penstock.swap_columns(fresh) WHERE name NOT IN (SELECT name FROM penstock.swap_columns(target));
+BEGIN
+  CALL penstock.alter_politely(target, actions);
+END $$;
+
+CREATE OR REPLACE PROCEDURE penstock.drop_other_columns(target regclass, fresh regclass)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  actions CONSTANT text := string_agg(format('DROP %I', name), ', ')
+    FROM penstock.swap_columns(target) WHERE name NOT IN (SELECT name FROM penstock.swap_columns(fresh));
+BEGIN
+  CALL penstock.alter_politely(target, actions);
+END $$;
+
+CREATE OR REPLACE PROCEDURE penstock.alter_politely(target regclass, actions text)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  IF actions IS NULL THEN RETURN; END IF;
+  PERFORM penstock.lock_politely(ARRAY[target], '{ACCESS EXCLUSIVE}');
+  EXECUTE format('ALTER TABLE %s %s', target, actions);
+END $$;
+
+-- Drops those of Penstock's indexes that are not named.
+CREATE OR REPLACE PROCEDURE penstock.drop_other_indexes(target regclass, keep name[])
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  indexes CONSTANT text := string_agg(id::text, ', ') FROM penstock.swap_indexes(target) WHERE ours AND name <> ALL (keep);
+BEGIN
+  IF indexes IS NULL THEN RETURN; END IF;
+  PERFORM penstock.lock_politely(ARRAY[target], '{ACCESS EXCLUSIVE}');
+  EXECUTE 'DROP INDEX ' || indexes;
+END $$;
+
+-- True means that the target lacks the index, and is locked for building it.
+CREATE OR REPLACE FUNCTION penstock.must_build_index(target regclass, index_name name) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  IF EXISTS (SELECT FROM penstock.swap_indexes(target) WHERE name = index_name) THEN RETURN false; END IF;
+  PERFORM penstock.lock_politely(ARRAY[target], '{SHARE}');
+  RETURN true;
+END $$;
+
+-- Locks a view outright, in short tries. LOCK would also lock every table that it reads.
+CREATE OR REPLACE PROCEDURE penstock.lock_view(view regclass)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '50ms' AS $$
+DECLARE
+  patience CONSTANT interval := coalesce(nullif(current_setting('penstock.lock_patience', true), ''), '10 minutes');
+  deadline CONSTANT timestamptz := clock_timestamp() + patience;
+BEGIN
+  LOOP
+    BEGIN
+      EXECUTE format('ALTER VIEW %s SET SCHEMA %s', view, (SELECT relnamespace::regnamespace FROM pg_class WHERE oid = view));
+      RETURN;
+    EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+      IF clock_timestamp() >= deadline THEN
+        RAISE lock_not_available USING MESSAGE = format('could not lock %s within %s: it is in use', view, patience),
+          HINT = 'Try again when its readers have ended, or raise the setting penstock.lock_patience.';
+      END IF;
+    END;
+    PERFORM pg_sleep(0.05 + random() / 5);
+  END LOOP;
+END $$;
+
+-- Gives a view another query, and keeps its options, owner, grants and comment.
+CREATE OR REPLACE PROCEDURE penstock.redefine_view(target regclass, query text)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  name CONSTANT text := target;
+  old pg_class;
+  options text;
+  successor text;
+BEGIN
+  CALL penstock.lock_view(target);
+  SELECT * INTO old FROM pg_class WHERE oid = target;
+  options := ' WITH (' || array_to_string(old.reloptions, ', ') || ')';
+  BEGIN
+    EXECUTE format('CREATE OR REPLACE VIEW %s%s AS %s', name, options, query);
+    RETURN;
+  EXCEPTION WHEN invalid_table_definition THEN
+    NULL; -- a column went, moved or changed its type, which takes a new view
+  END;
+
+  PERFORM penstock.swap_refuse(name, ARRAY(
+    SELECT DISTINCT pg_describe_object(classid, objid, 0) FROM pg_depend
+    WHERE refclassid = 'pg_class'::regclass AND refobjid = target AND deptype <> 'i'
+      AND (classid, objid) NOT IN (SELECT tableoid, oid FROM pg_rewrite WHERE ev_class = target AND ev_type = '1')));
+  successor := format('%s.%I', old.relnamespace::regnamespace, penstock.swap_free_name(target, old.relname));
+  EXECUTE format('CREATE VIEW %s%s AS %s', successor, options, query);
+  EXECUTE format('ALTER VIEW %s OWNER TO %s', successor, old.relowner::regrole);
+  EXECUTE format('COMMENT ON VIEW %s IS %L', successor, obj_description(target, 'pg_class'));
+  PERFORM penstock.swap_grants(target, successor::regclass);
+  EXECUTE format('DROP VIEW %s', name);
+  EXECUTE format('ALTER VIEW %s RENAME TO %I', successor, old.relname);
+END $$;
+
+-- Makes the load's target the same view as its fresh one, and drops that. A target
+-- that is the same already is not touched, so the loads that read it do not rebuild.
+CREATE OR REPLACE PROCEDURE penstock.adopt_view(load text, mark text)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  l CONSTANT penstock.load := penstock.deployed(load);
+  query CONSTANT text := pg_get_viewdef(l.work_tables[2]::regclass);
+BEGIN
+  IF to_regclass(l.target) IS NULL THEN
+    EXECUTE format('CREATE VIEW %s AS %s', l.target, query);
+    EXECUTE format('COMMENT ON VIEW %s IS %L', l.target, mark);
+  ELSIF pg_get_viewdef(l.target::regclass) <> query THEN
+    CALL penstock.redefine_view(l.target::regclass, query);
+  END IF;
+  EXECUTE format('DROP VIEW %s', l.work_tables[2]);
+  UPDATE penstock.load SET target_table = l.target::regclass WHERE name = $1 AND target_table IS DISTINCT FROM l.target::regclass;
+END $$;
+
+COMMENT ON TABLE penstock.migration IS '8f582e8af8be2872';
 END $functions$;
 
 COMMIT;
