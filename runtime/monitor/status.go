@@ -170,7 +170,7 @@ func (l *Load) state(generated string) State {
 		return Skipped
 	case len(l.Polled) > 0:
 		return Polled
-	case len(l.Sources) == 0:
+	case len(l.Sources) == 0 && l.Strategy != manifest.Direct:
 		return Uncaptured
 	default:
 		return Current
