@@ -157,7 +157,7 @@ type timedLoad struct {
 // lag counts from the oldest pending change or, where capture cannot tell of one, from the last request.
 func (l *timedLoad) lag() time.Duration {
 	since := cmp.Or(l.StagedAt, l.Now)
-	if l.RebuildReason != "" || len(l.Polled) > 0 || len(l.Sources) == 0 {
+	if l.RebuildReason != "" || len(l.Polled) > 0 || len(l.Sources) == 0 && l.Strategy != manifest.Direct {
 		since = cmp.Or(l.StagedAt, l.LoadedAt, l.DeployedAt)
 	}
 	for _, source := range l.Sources {
@@ -200,7 +200,7 @@ func (l *Load) state(generated string) State {
 		return Skipped
 	case len(l.Polled) > 0:
 		return Polled
-	case len(l.Sources) == 0:
+	case len(l.Sources) == 0 && l.Strategy != manifest.Direct:
 		return Uncaptured
 	default:
 		return Current
