@@ -65,7 +65,8 @@ type grammar struct {
 	Archive  archiveCommand  `cmd:"" help:"Move cold rows into Parquet files, or put them back."`
 	Outbound outboundCommand `cmd:"" help:"Send a table's changes to files, over HTTP or to a routine."`
 	Psql     psqlCommand     `cmd:"" help:"Open the database in psql."`
-	Plan     plannedCommand  `cmd:"" hidden:"" passthrough:"" aliases:"test,watch,worker,ui"`
+	UI       uiCommand       `cmd:"" name:"ui" help:"Serve a read-only monitor to a browser."`
+	Plan     plannedCommand  `cmd:"" hidden:"" passthrough:"" aliases:"test,watch,worker"`
 }
 
 // Main runs the command that args name, and returns the exit status. SIGINT and
