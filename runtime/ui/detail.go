@@ -42,11 +42,7 @@ func (v *visit) detail() (*detail, error) {
 		}
 		d.Archives = slices.DeleteFunc(d.Archives, func(a archive.Summary) bool { return a.Job != name })
 	}
-	if d.Migration == nil || d.Job.To == "" {
-		d.Log, err = v.requestLog("", name)
-	} else {
-		d.Log, err = v.requestLog(d.Job.To, name)
-	}
+	d.Log, err = v.requestLog(d.loggedOn, name)
 	return d, err
 }
 

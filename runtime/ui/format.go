@@ -17,6 +17,7 @@ const nothing = "–"
 var formats = template.FuncMap{
 	"number": humanize.Comma, "size": size, "moment": moment, "ago": ago, "elapsed": elapsed,
 	"badge": badgeOf[load.State], "word": badgeOf[string], "segment": url.PathEscape, "scriptLink": scriptLink, "computed": computedRows,
+	"phrases": phrases,
 }
 
 // tone is a class of the style sheet.
@@ -102,6 +103,22 @@ func duration(d time.Duration) string {
 	default:
 		return fmt.Sprintf("%.1f h", d.Hours())
 	}
+}
+
+// phrase is a part of a message. Code stood between backquotes.
+type phrase struct {
+	Text string
+	Code bool
+}
+
+func phrases(message string) (parts []phrase) {
+	if strings.Count(message, "`")%2 == 1 {
+		return []phrase{{Text: message}}
+	}
+	for i, text := range strings.Split(message, "`") {
+		parts = append(parts, phrase{Text: text, Code: i%2 == 1})
+	}
+	return parts
 }
 
 func computedRows(request load.Request) (rows int64) {

@@ -13,7 +13,7 @@ const (
 	boxWidth, boxHeight = 212, 64
 	columnGap, rowGap   = 64, 14
 	laneHeight          = 2
-	longestLabel        = 24
+	longestLabel        = 23
 )
 
 // node is a box, or with no Shape a lane that carries an edge past a column.

@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"cmp"
 	"net/url"
 	"slices"
 
@@ -73,7 +72,7 @@ func (s *subject) reads() (connection string, tables []string) {
 		}
 		return s.Status.Connection, tables
 	case s.Job.Kind == manifest.Migration && len(s.Job.Tables) > 1:
-		return s.Job.From, []string{count(int64(len(s.Job.Tables)), "table")}
+		return s.Job.From, []string{count(int64(len(s.Job.Tables)), "table") + " of " + s.Name}
 	}
 	for _, table := range s.Job.Tables {
 		tables = append(tables, table.Name)
@@ -86,6 +85,7 @@ func subjectNode(s *subject) *node {
 	if s.Job != nil {
 		n.Shape = "job"
 	}
+	n.Kind += " " + n.Shape
 	if alarm := s.Alarm(); alarm != nil {
 		n.State = *alarm
 	}
@@ -96,16 +96,20 @@ func subjectNode(s *subject) *node {
 }
 
 func tableNode(connection, name string, sources []monitor.Source) *node {
-	n := &node{Name: name, Shape: "table", Kind: "on " + cmp.Or(connection, "this database"), State: badge{Tone: neutral}}
+	n := &node{Name: name, Shape: "table", Kind: "not captured", State: badge{Tone: neutral}}
+	if connection != "" {
+		n.Kind = "on " + connection
+		return n
+	}
 	at := slices.IndexFunc(sources, func(s monitor.Source) bool { return s.Source == name && s.Method == monitor.Trigger })
 	if at < 0 {
 		at = slices.IndexFunc(sources, func(s monitor.Source) bool { return s.Source == name })
 	}
-	if connection != "" || at < 0 {
+	if at < 0 {
 		return n
 	}
 	source := sources[at]
-	if n.Kind, n.Backlog = string(source.Method), source.Images; source.State != monitor.Active {
+	if n.Kind, n.Backlog = string(source.Method)+" capture", source.Images; source.State != monitor.Active {
 		n.State = badgeOf(source.State)
 	}
 	if source.Method == monitor.Trigger {

@@ -69,8 +69,10 @@ func TestAMigrationToAnotherDatabaseShowsItsLogThere(t *testing.T) {
 	}))
 	r.penstock(t, "migrate", "move", "init")
 	s := r.serve(t)
-	if page := s.answer(t, "/jobs/move", http.StatusOK); !strings.Contains(page, `href="/requests/1?on=new"`) {
-		t.Error(page)
+	for _, path := range []string{"/", "/jobs/move"} {
+		if page := s.answer(t, path, http.StatusOK); !strings.Contains(page, `href="/requests/1?on=new"`) {
+			t.Error(page)
+		}
 	}
 	s.shows(t, "/requests/1?on=new", "Name move State done Kind init")
 }
@@ -105,6 +107,7 @@ func TestUnknownStatesAndFailuresAreShownWithoutPasswords(t *testing.T) {
 			t.Error(text)
 		}
 	}
+	s.shows(t, "/", "load failed")
 	r.DB.Exec(t, "ALTER TABLE penstock.request RENAME TO gone")
 	s.answer(t, "/requests", http.StatusServiceUnavailable)
 }
@@ -114,6 +117,11 @@ func TestAMissingConnectionIsOnlyAWarning(t *testing.T) {
 	check(t, r.Generate(t, map[string]string{
 		"penstock.yaml":  `connections: {old: "` + r.DB.URL + `", new: "` + other.DB.URL + `"}`,
 		"jobs/move.yaml": "kind: migration\nfrom: old\nto: new\ntables: [public.t]",
+		"loads/far.sql":  "SELECT id FROM t", "loads/far.yaml": "source: new",
 	}))
-	r.serve(t).shows(t, "/", "The phase of move is unknown", "move migration unknown", "not deployed")
+	r.env = []string{cli.ConnectionVariable("new") + "=" + other.DB.URL}
+	r.penstock(t, "run", "far")
+	r.serve(t).shows(t, "/loads/far", "State current")
+	r.env = nil
+	r.serve(t).shows(t, "/", "the loads that read new is unknown", "The phase of move is unknown", "move migration unknown", "not deployed")
 }

@@ -24,10 +24,10 @@ type dot struct {
 	Class, Hint, Link string
 }
 
-// plotDurations returns nil where no request has finished.
+// plotDurations returns nil until two requests have finished.
 func plotDurations(log *requestLog) *plot {
 	finished := slices.DeleteFunc(slices.Clone(log.Requests), func(r load.Request) bool { return r.StartedAt.IsZero() || r.FinishedAt.IsZero() })
-	if len(finished) == 0 {
+	if len(finished) < 2 {
 		return nil
 	}
 	slices.Reverse(finished)

@@ -31,6 +31,8 @@ type visit struct {
 	ctx     context.Context
 	asked   *http.Request
 	project *load.Project
+	// unreachable holds the connections that have failed, so that a page waits for each only once.
+	unreachable []string
 
 	Title, Section string
 	Database       string

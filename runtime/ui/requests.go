@@ -29,11 +29,13 @@ type requestLog struct {
 }
 
 // Link returns the page of one of the requests.
-func (l *requestLog) Link(id int64) string {
-	if l.connection == "" {
+func (l *requestLog) Link(id int64) string { return requestLink(l.connection, id) }
+
+func requestLink(connection string, id int64) string {
+	if connection == "" {
 		return fmt.Sprintf("/requests/%d", id)
 	}
-	return fmt.Sprintf("/requests/%d?on=%s", id, url.QueryEscape(l.connection))
+	return fmt.Sprintf("/requests/%d?on=%s", id, url.QueryEscape(connection))
 }
 
 func (v *visit) requests() (*requestLog, error) {

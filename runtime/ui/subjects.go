@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"context"
 	"net/url"
 	"slices"
@@ -30,6 +31,8 @@ type subject struct {
 	Captured bool
 	Last     *load.Request
 	Notes    []string
+	// loggedOn is the connection that has its requests, or "" for the main database.
+	loggedOn string
 
 	// Each of these is nil where it does not apply.
 	Status    *monitor.Load
@@ -38,7 +41,7 @@ type subject struct {
 	Migration *migrate.Status
 }
 
-// subjects returns the loads and then the jobs, or only the one that is named.
+// subjects returns the loads and jobs in order of name, or only the one that is named.
 func (v *visit) subjects(only string) ([]*subject, error) {
 	generated := &v.project.Manifest
 	consumers := generated.Consumers()
@@ -72,13 +75,15 @@ func (v *visit) subjects(only string) ([]*subject, error) {
 		}
 		all[at].Job, all[at].Kind, all[at].Link = &job, string(job.Kind), "/jobs/"+url.PathEscape(job.Name)
 	}
+	slices.SortFunc(all, func(a, b *subject) int { return cmp.Compare(a.Name, b.Name) })
 	return all, nil
 }
 
 func (v *visit) loadSubject(status *monitor.Load) *subject {
-	if status.Connection != "" {
+	if status.Connection != "" && !slices.Contains(v.unreachable, status.Connection) {
 		if err := v.addSource(status); err != nil {
-			v.warnf("The backlog of %s is unknown: %v", status.Name, err)
+			v.unreachable = append(v.unreachable, status.Connection)
+			v.warnf("The backlog of the loads that read %s is unknown: %v", status.Connection, err)
 		}
 	}
 	return &subject{
@@ -100,7 +105,20 @@ func (v *visit) addSource(status *monitor.Load) error {
 
 func (v *visit) jobSubject(job *manifest.Job) (*subject, error) {
 	s := &subject{Name: job.Name, State: badgeOf("not run")}
-	last, err := monitor.Requests(v.ctx, v.Pool, monitor.Filter{Loads: []string{job.Name}, Limit: 1})
+	if job.Kind == manifest.Migration {
+		var err error
+		if s.Migration, err = v.migration(job); err != nil {
+			s.State = badgeOf("unknown")
+			v.warnf("The phase of %s is unknown: %v", job.Name, err)
+			return s, nil
+		}
+		s.loggedOn = job.To
+	}
+	pool, err := v.database(s.loggedOn)
+	if err != nil {
+		return nil, err
+	}
+	last, err := monitor.Requests(v.ctx, pool, monitor.Filter{Loads: []string{job.Name}, Limit: 1})
 	if err != nil {
 		return nil, err
 	}
@@ -109,12 +127,7 @@ func (v *visit) jobSubject(job *manifest.Job) (*subject, error) {
 			s.Fresh = s.Last.FinishedAt
 		}
 	}
-	if job.Kind != manifest.Migration {
-		return s, nil
-	}
-	if s.Migration, err = v.migration(job); err != nil {
-		s.State = badgeOf("unknown")
-		v.warnf("The phase of %s is unknown: %v", job.Name, err)
+	if s.Migration == nil {
 		return s, nil
 	}
 	s.State = badgeOf(s.Migration.Phase)
@@ -153,6 +166,14 @@ func (v *visit) database(connection string) (*pgxpool.Pool, error) {
 		return v.Pool, nil
 	}
 	return v.Connection(connection)
+}
+
+// LastLink returns the page of the last request, if there is one.
+func (s *subject) LastLink() string {
+	if s.Last == nil {
+		return ""
+	}
+	return requestLink(s.loggedOn, s.Last.ID)
 }
 
 // Alarm is the state of the last request, if that went wrong.

@@ -14,8 +14,8 @@ const chartLeft, chartWidth = 84.0, 980.0
 
 const (
 	trackHeight = 30
-	// labelledWidth is the narrowest bar that has room for its number.
-	labelledWidth = 30
+	// A bar shows its number where that fits.
+	digitWidth, labelMargin = 8, 10
 )
 
 // timeline has a track for the whole request, and one for each worker.
@@ -74,8 +74,8 @@ func drawTimeline(r *load.Request, now time.Time) *timeline {
 	for _, p := range r.Packages {
 		b := bar{X: x(p.StartedAt), Width: max(2, hundredths(x(p.FinishedAt)-x(p.StartedAt))), Class: "package"}
 		b.Hint = fmt.Sprintf("package %d: %s in %s", p.Number, count(p.Rows, "row"), elapsed(p.StartedAt, p.FinishedAt))
-		if b.Width >= labelledWidth {
-			b.Label = fmt.Sprint(p.Number)
+		if label := fmt.Sprint(p.Number); b.Width >= float64(digitWidth*len(label)+labelMargin) {
+			b.Label = label
 		}
 		own := &t.Tracks[1+slices.Index(workers, p.Worker)]
 		own.Bars = append(own.Bars, b)
