@@ -12,6 +12,7 @@ import (
 // detail is the page of one load or job.
 type detail struct {
 	*subject
+	Lineage  *graph
 	Phases   []phase
 	Archives []archive.Summary
 	Scripts  []string
@@ -26,13 +27,15 @@ type phase struct {
 func (v *visit) detail() (*detail, error) {
 	name := v.asked.PathValue("name")
 	v.Title, v.Section = name, "overview"
-	found, err := v.subjects(name)
+	subjects, nodes, err := v.flow()
 	if err != nil {
 		return nil, err
-	} else if len(found) == 0 {
+	}
+	at := slices.IndexFunc(subjects, func(s *subject) bool { return s.Name == name })
+	if at < 0 {
 		return nil, notFound(fmt.Sprintf("No load or job is named %q.", name))
 	}
-	d := &detail{subject: found[0], Scripts: v.scripts(name + "/")}
+	d := &detail{subject: subjects[at], Lineage: layOut(lineage(nodes, nodes[at])), Scripts: v.scripts(name + "/")}
 	if d.Migration != nil {
 		d.Phases = phases(d.Migration.Phase)
 	}

@@ -74,8 +74,10 @@ func ago(t time.Time) string {
 	switch age := time.Since(t); {
 	case t.IsZero():
 		return nothing
+	case age < time.Second:
+		return "just now"
 	case age < time.Minute:
-		return fmt.Sprintf("%d s ago", max(0, int(age.Seconds())))
+		return fmt.Sprintf("%d s ago", int(age.Seconds()))
 	case age < 2*time.Hour:
 		return fmt.Sprintf("%d min ago", int(age.Minutes()))
 	case age < 48*time.Hour:

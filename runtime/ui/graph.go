@@ -3,6 +3,7 @@ package ui
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/mattn/go-runewidth"
@@ -23,9 +24,11 @@ type node struct {
 	Freshness               string
 	Backlog                 int64
 	X, Y                    int
+	// Chosen marks the node that the page is about.
+	Chosen bool
 
-	inputs []*node
-	column int
+	inputs, readers []*node
+	column          int
 	// lane is the node's continuation in the next column, which its long edges share.
 	lane *node
 }
@@ -55,30 +58,76 @@ func (n *node) height() int {
 
 func (n *node) middle() int { return n.Y + n.height()/2 }
 
-// layOut puts each node to the right of its inputs, and as level with them as
-// there is room. No edge passes behind a box.
+// layOut puts each node to the right of its inputs. No edge passes behind a box.
+// The tallest column has no room to spare, so the others are levelled with it.
 func layOut(nodes []*node) *graph {
-	g := &graph{}
-	for x, column := range withLanes(inColumns(nodes)) {
+	columns, tallest := withLanes(inColumns(nodes)), 0
+	for x, column := range columns {
 		for _, n := range column {
-			n.X, n.Y = x*(boxWidth+columnGap), levelWithInputs(n)
+			for _, input := range n.inputs {
+				input.readers = append(input.readers, n)
+			}
 		}
-		slices.SortStableFunc(column, func(a, b *node) int { return cmp.Compare(a.middle(), b.middle()) })
-		free := 0
-		for _, n := range column {
-			n.Y = max(n.Y, free)
-			free = n.Y + n.height() + rowGap
-			g.draw(n)
+		if stack(column, inputsOf); len(column) > len(columns[tallest]) {
+			tallest = x
 		}
+	}
+	for x := tallest - 1; x >= 0; x-- {
+		stack(columns[x], readersOf)
+	}
+	g, all, top := &graph{}, slices.Concat(columns...), math.MaxInt
+	for _, n := range all {
+		top = min(top, n.Y)
+	}
+	for _, n := range all {
+		n.X, n.Y = n.column*(boxWidth+columnGap), n.Y-top
+		g.draw(n)
 	}
 	return g
 }
 
-func levelWithInputs(n *node) (y int) {
-	for _, input := range n.inputs {
-		y += input.middle()
+func inputsOf(n *node) []*node  { return n.inputs }
+func readersOf(n *node) []*node { return n.readers }
+
+// stack sets each node as level with its neighbours as there is room.
+func stack(column []*node, neighbours func(*node) []*node) {
+	for _, n := range column {
+		sum := 0
+		for _, neighbour := range neighbours(n) {
+			sum += neighbour.middle()
+		}
+		if count := len(neighbours(n)); count > 0 {
+			n.Y = sum/count - n.height()/2
+		}
 	}
-	return y/max(1, len(n.inputs)) - n.height()/2
+	slices.SortStableFunc(column, func(a, b *node) int { return cmp.Compare(a.middle(), b.middle()) })
+	spread(column)
+}
+
+// spread moves nodes that overlap apart, keeping their order and their mean height.
+func spread(column []*node) {
+	// A run is nodes that touch. Its shift is from where they would be if all were packed from 0.
+	type run struct{ shifts, count int }
+	var runs []run
+	packed := 0
+	for _, n := range column {
+		last := run{shifts: n.Y - packed, count: 1}
+		for ; len(runs) > 0; runs = runs[:len(runs)-1] {
+			above := runs[len(runs)-1]
+			if above.shifts/above.count <= last.shifts/last.count {
+				break
+			}
+			last = run{above.shifts + last.shifts, above.count + last.count}
+		}
+		runs, n.Y = append(runs, last), packed
+		packed += n.height() + rowGap
+	}
+	for _, r := range runs {
+		for _, n := range column[:r.count] {
+			n.Y += r.shifts / r.count
+		}
+		column = column[r.count:]
+	}
 }
 
 func (g *graph) draw(n *node) {

@@ -21,9 +21,12 @@ func TestPagesShowAProject(t *testing.T) {
 	// A server that refuses writes shows that no page makes one.
 	r.DB.Exec(t, "ALTER DATABASE "+r.DB.Name+" SET default_transaction_read_only = on")
 	s := r.serve(t)
-	s.shows(t, "/", "sales_fact rows pending", "daily_sales sums current", "backlog 12", "move migration following", "backlog 7",
+	s.shows(t, "/", "2 current", "2 pending", "sales_fact rows pending", "daily_sales sums current", "backlog 12", "move migration following", "backlog 7",
 		"report outbound pending", "old_visits archive done", "purge rewrite not run")
 	s.shows(t, "/loads/sales_fact", "Target mart.sales_fact", "Backlog 12", "Held 1", "delta.sql", "12 row images of public.sale pending", "Durations")
+	if text := s.shows(t, "/loads/daily_sales", "public.sale", "sales_fact", "report"); strings.Contains(text, "best_sellers") {
+		t.Errorf("the lineage has a load that is neither before nor after it: %s", text)
+	}
 	s.shows(t, "/jobs/move", "not started copying following switched done", "public.customer trigger following 50", "Next: penstock migrate move delta")
 	s.shows(t, "/jobs/old_visits", "Archive of public.visit", "Rows 321")
 	s.shows(t, "/archives", "Job old_visits", "Rows 321", ".parquet")

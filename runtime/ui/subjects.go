@@ -41,8 +41,8 @@ type subject struct {
 	Migration *migrate.Status
 }
 
-// subjects returns the loads and jobs in order of name, or only the one that is named.
-func (v *visit) subjects(only string) ([]*subject, error) {
+// subjects returns the loads and jobs in order of name.
+func (v *visit) subjects() ([]*subject, error) {
 	generated := &v.project.Manifest
 	consumers := generated.Consumers()
 	statuses, err := monitor.Status(v.ctx, v.Pool, consumers)
@@ -51,9 +51,6 @@ func (v *visit) subjects(only string) ([]*subject, error) {
 	}
 	var all []*subject
 	for _, status := range statuses {
-		if only != "" && status.Name != only {
-			continue
-		}
 		s := v.loadSubject(&status)
 		if at := slices.IndexFunc(consumers, func(l manifest.Load) bool { return l.Name == s.Name }); at >= 0 {
 			s.Load = &consumers[at]
@@ -61,9 +58,6 @@ func (v *visit) subjects(only string) ([]*subject, error) {
 		all = append(all, s)
 	}
 	for _, job := range generated.Jobs {
-		if only != "" && job.Name != only {
-			continue
-		}
 		// An outbound job is deployed as a load.
 		at := slices.IndexFunc(all, func(s *subject) bool { return s.Name == job.Name })
 		if at < 0 {
