@@ -3,6 +3,7 @@ package ui_test
 import (
 	"html"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -15,6 +16,26 @@ import (
 )
 
 const firstRequestSQL = "SELECT min(id) FROM penstock.request WHERE load = 'sales_fact'"
+
+// follow visits every page that the overview leads to.
+func (s *server) follow(t *testing.T, atLeast int) {
+	t.Helper()
+	links := []string{"/"}
+	for i := 0; i < len(links); i++ {
+		page := s.answer(t, links[i], http.StatusOK)
+		if strings.Contains(page, "<img") || strings.Contains(page, "<i>") || strings.Contains(page, `class="notice`) {
+			t.Errorf("%s has a user's markup, or a warning:\n%s", links[i], page)
+		}
+		for _, found := range regexp.MustCompile(`href="(/[^"]*)"`).FindAllStringSubmatch(page, -1) {
+			if link := html.UnescapeString(found[1]); !slices.Contains(links, link) {
+				links = append(links, link)
+			}
+		}
+	}
+	if len(links) < atLeast {
+		t.Errorf("the overview leads only to %v", links)
+	}
+}
 
 func TestPagesShowAProject(t *testing.T) {
 	r := newShop(t)
@@ -39,21 +60,7 @@ func TestPagesShowAProject(t *testing.T) {
 	s.shows(t, "/requests/"+id, "Name sales_fact State done Kind full Mode script_par", "Computed 30,000",
 		r.DB.Value(t, "SELECT 'worker ' || max(worker) FROM penstock.package WHERE request = "+id))
 
-	links := []string{"/"}
-	for i := 0; i < len(links); i++ {
-		page := s.answer(t, links[i], http.StatusOK)
-		if strings.Contains(page, "<img") || strings.Contains(page, "notice") && links[i] != "/style.css" && !strings.HasPrefix(links[i], "/sql/") {
-			t.Errorf("%s has a user's markup, or a warning:\n%s", links[i], page)
-		}
-		for _, found := range regexp.MustCompile(`href="(/[^"]*)"`).FindAllStringSubmatch(page, -1) {
-			if link := html.UnescapeString(found[1]); !slices.Contains(links, link) {
-				links = append(links, link)
-			}
-		}
-	}
-	if len(links) < 40 {
-		t.Errorf("the overview leads only to %v", links)
-	}
+	s.follow(t, 40)
 	for _, path := range []string{
 		"/nothing", "/loads/nothing", "/requests/999", "/requests/x", "/requests/1?on=erp", "/shadows/nothing",
 		"/shadows/public.sale?load=nothing", "/sql/manifest.json", "/sql/..%2Fpenstock.yaml",
@@ -127,4 +134,35 @@ func TestAMissingConnectionIsOnlyAWarning(t *testing.T) {
 	r.serve(t).shows(t, "/loads/far", "State current")
 	r.env = nil
 	r.serve(t).shows(t, "/", "the loads that read new is unknown", "The phase of move is unknown", "move migration unknown", "not deployed")
+}
+
+func TestOddNamesTransactionsAndGaps(t *testing.T) {
+	r := newTiny(t)
+	r.DB.Exec(t, `CREATE TABLE "a/b?<i>" (id int PRIMARY KEY, shop int NOT NULL); INSERT INTO "a/b?<i>" VALUES (1, 7), (2, 8)`)
+	check(t, r.Generate(t, map[string]string{
+		"loads/é #1.sql":  `SELECT shop, count(*) AS sales FROM "a/b?<i>" GROUP BY shop`,
+		"loads/é #1.yaml": "commit: package\nsemantic_group: [shop]",
+	}))
+	r.Run(t, load.Options{})
+	r.DB.Exec(t, `INSERT INTO "a/b?<i>" VALUES (3, 9)`)
+	r.Run(t, load.Options{})
+	r.DB.Exec(t, `TRUNCATE "a/b?<i>"`)
+	s := r.serve(t)
+	s.follow(t, 15)
+	s.shows(t, "/shadows/"+url.PathEscape(`public."a/b?<i>"`), "gap a truncation")
+	s.shows(t, "/requests/"+r.DB.Value(t, "SELECT max(request) FROM penstock.unit_of_work"), "Transactions", "1 processed")
+}
+
+func TestARunningRequestHasATimeline(t *testing.T) {
+	r := newTiny(t)
+	s, looked := r.serve(t), false
+	r.Run(t, load.Options{Mode: "script_par", Observe: func(progress load.Progress) {
+		if progress.Step == "activate" {
+			looked = true
+			s.shows(t, "/requests/1", "State running", "request running,", "worker ")
+		}
+	}})
+	if !looked {
+		t.Error("the request had no step activate")
+	}
 }
