@@ -19,14 +19,8 @@ import (
 // delegate builds the project's load program, and replaces this process with it,
 // so that signals and the exit status are the program's own.
 func delegate(ctx context.Context, s *cli.Session, args []string) error {
-	module, err := gomodule.Find(s.Dir)
+	program, err := buildProgram(ctx, s.Dir)
 	if err != nil {
-		return err
-	}
-	program, err := module.Build(ctx, "gen/"+gocode.ProgramDir)
-	if failure, ok := errors.AsType[*gomodule.GoError](err); ok {
-		return cli.Usagef("the load program does not build\n%s", failure.Output)
-	} else if err != nil {
 		return err
 	}
 	environment, err := withConnections(s)
@@ -36,7 +30,20 @@ func delegate(ctx context.Context, s *cli.Session, args []string) error {
 	return fmt.Errorf("cannot run %s: %w", program, syscall.Exec(program, append([]string{program}, args...), environment))
 }
 
-// withConnections returns the environment with the connections of penstock.yaml,
+// buildProgram returns the path of the project's load program.
+func buildProgram(ctx context.Context, dir string) (string, error) {
+	module, err := gomodule.Find(dir)
+	if err != nil {
+		return "", err
+	}
+	program, err := module.Build(ctx, "gen/"+gocode.ProgramDir)
+	if failure, ok := errors.AsType[*gomodule.GoError](err); ok {
+		return "", cli.Usagef("the load program does not build\n%s", failure.Output)
+	}
+	return program, err
+}
+
+// withConnections returns the environment with the addresses in penstock.yaml,
 // which the load program does not read. Arguments would show their passwords.
 func withConnections(s *cli.Session) ([]string, error) {
 	gen, err := load.Open(os.DirFS(s.Gen()))
@@ -51,11 +58,18 @@ func withConnections(s *cli.Session) ([]string, error) {
 		}
 		// One that is unknown matters only if a selected load needs it, and the program then says so.
 		if address, err := connection(s.Dir, l.Connection); err == nil {
-			environment = slices.DeleteFunc(environment, func(entry string) bool { return strings.HasPrefix(entry, variable+"=") })
-			environment = append(environment, variable+"="+address)
+			environment = withVariable(environment, variable, address)
 		}
 	}
-	return environment, nil
+	if s.Env == nil {
+		return environment, nil
+	}
+	address, err := s.EnvironmentAddress()
+	return withVariable(environment, cli.EnvironmentVariable(*s.Env), address), err
+}
+
+func withVariable(environment []string, name, value string) []string {
+	return append(slices.DeleteFunc(environment, func(entry string) bool { return strings.HasPrefix(entry, name+"=") }), name+"="+value)
 }
 
 func connection(dir, name string) (string, error) { return project.Addresses(dir)(name) }

@@ -18,12 +18,15 @@ func Files(p *project.Project, loads []*plan.Load, jobs []*plan.Job) (files map[
 	files = map[string]string{manifest.InstallFile: schema.Install()}
 	index := manifest.Manifest{
 		Format: manifest.Format, Workers: p.Workers, Functions: schema.Version(),
-		Loads: []manifest.Load{}, Inputs: p.Inputs, Files: map[string]string{},
+		Loads: []manifest.Load{}, Inputs: p.Inputs, Files: map[string]string{}, Readers: p.Readers(),
 	}
 	for _, load := range loads {
 		index.Loads = append(index.Loads, load.Load)
 		for _, script := range []manifest.Script{manifest.Deploy, manifest.Full, manifest.Delta, manifest.Verify, manifest.Debug} {
 			err = errors.Join(err, add(files, load.Load.Path(script), string(script), load))
+		}
+		for environment, roles := range index.Readers {
+			err = errors.Join(err, add(files, load.Load.Path(manifest.Grants(environment)), "grants.sql", grants{load, environment, roles}))
 		}
 	}
 	for _, job := range jobs {
@@ -44,6 +47,13 @@ func Files(p *project.Project, loads []*plan.Load, jobs []*plan.Job) (files map[
 	encoded, unencoded := json.MarshalIndent(index, "", "  ")
 	files[manifest.FileName] = string(encoded) + "\n"
 	return files, errors.Join(err, unencoded)
+}
+
+// grants is what one environment gives on one load's target.
+type grants struct {
+	Load        *plan.Load
+	Environment string
+	Readers     []string
 }
 
 func add[Data any](files map[string]string, path, template string, data Data) error {

@@ -77,7 +77,7 @@ func TestFaultsInTheFolder(t *testing.T) {
 		{"penstock.yaml", "schema: pg_catalog", "reserved"},
 		{"penstock.yaml", "workers: 0", "from 1 to"},
 		{"penstock.yaml", `search_path: ["$user", public]`, "each role"},
-		{"penstock.yaml", "environments: {}", "not built yet"},
+		{"penstock.yaml", "environments: {prod: {}}", "needs a database"},
 		{"penstock.yaml", "time_zone: UTC", "did you mean timezone?"},
 		{"jobs/purge.yaml", "kind: archive", "jobs/purge.yaml:1:1: an archive job needs the setting table"},
 		{"loads/sub/SALES.sql", "", "same name as loads/sales.sql"},

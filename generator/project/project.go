@@ -31,8 +31,9 @@ type Project struct {
 	// Reading holds the limits of an archive job that sets none.
 	Reading manifest.Reading
 	// SchemaFile is nil without schema.sql.
-	SchemaFile  *diag.File
-	Connections map[string]*Connection
+	SchemaFile   *diag.File
+	Connections  map[string]*Connection
+	Environments map[string]*Environment
 	// Loads are in order of name.
 	Loads []*Load
 	Jobs  []*Job

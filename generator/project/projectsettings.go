@@ -22,7 +22,7 @@ func (r *reader) projectSettings(project *Project) settings {
 		},
 		"connections":  func(v *value) { project.Connections = r.connections(v) },
 		"archive":      func(v *value) { r.applyMapping(v, settings{"read": r.reading(&project.Reading)}) },
-		"environments": nil,
+		"environments": func(v *value) { project.Environments = r.environments(v) },
 	}
 }
 

@@ -35,6 +35,8 @@ type Program struct {
 	Delegate func(context.Context, *Session) (handled bool, err error)
 	// Connection returns the URL of a connection that no variable gives.
 	Connection func(dir, name string) (string, error)
+	// Environment does the same for the database of an environment.
+	Environment func(dir, name string) (string, error)
 }
 
 // Flags are those that every command takes, before or after its name.
@@ -43,7 +45,7 @@ type Flags struct {
 	JSON     bool        `help:"Print one JSON object."`
 	Database *string     `placeholder:"URL" help:"The database. Without it: PENSTOCK_DATABASE_URL, then libpq's PG* variables."`
 	Local    bool        `help:"Use the project's private server, which begins from schema.sql and keeps its data."`
-	Env      *string     `hidden:""`
+	Env      *string     `placeholder:"NAME" help:"An environment of penstock.yaml: its database and its grants."`
 	Version  versionFlag `help:"Print the version."`
 }
 

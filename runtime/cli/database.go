@@ -25,7 +25,7 @@ const (
 // does not assume one, lest it put triggers where nobody meant them to be.
 func (s *Session) HasDatabase() bool {
 	variables := []string{urlVariable, "PGHOST", "PGPORT", "PGDATABASE", "PGUSER", "PGSERVICE"}
-	return s.Local || s.Database != nil || slices.ContainsFunc(variables, func(name string) bool { return os.Getenv(name) != "" })
+	return s.Local || s.Env != nil || s.Database != nil || slices.ContainsFunc(variables, func(name string) bool { return os.Getenv(name) != "" })
 }
 
 // address returns the chosen database's URL, which is empty where PG* variables
@@ -36,6 +36,8 @@ func (s *Session) address(ctx context.Context) (string, error) {
 		return "", Usagef("no database is chosen\nPass --database URL or --local, or set %s or PGHOST and PGDATABASE.", urlVariable)
 	case s.Local:
 		return s.localAddress(ctx)
+	case s.Env != nil:
+		return s.EnvironmentAddress()
 	case s.Database != nil:
 		return strings.TrimSpace(*s.Database), nil
 	default:

@@ -25,6 +25,7 @@ func ConnectionVariable(name string) string { return "PENSTOCK_CONNECTION_" + st
 // provide gives the options the routines and connections that the loads name.
 func (s *Session) provide(ctx context.Context, project *load.Project, loads []*manifest.Load, options *load.Options) error {
 	options.Routines, options.Archives = s.program.Routines, archive.Reader(s.Dir)
+	options.Environment = s.environment()
 	for _, l := range loads {
 		if l.Connection == "" {
 			continue

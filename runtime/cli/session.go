@@ -29,8 +29,11 @@ type Session struct {
 
 func (s *Session) checkFlags() error {
 	switch {
+	case s.Env != nil && (s.Database != nil || s.Local):
+		return Usagef("--env cannot be used with --database or --local")
 	case s.Env != nil:
-		return notBuilt("--env")
+		_, err := s.EnvironmentAddress()
+		return err
 	case s.Database != nil && s.Local:
 		return Usagef("--database and --local cannot be used together")
 	case s.Database != nil && *s.Database == "":

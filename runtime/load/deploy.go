@@ -102,14 +102,22 @@ func (r *runner) deployOn(ctx context.Context, s *link, load *manifest.Load) err
 			return err
 		}
 	}
-	if load.Connection == "" {
-		return r.runScript(ctx, s, path, "deploy", "capture")
+	err := r.runScript(ctx, s, path, "deploy")
+	switch {
+	case err != nil:
+	case load.Connection == "":
+		err = r.runScript(ctx, s, path, "capture")
+	default:
+		err = r.deploySource(ctx, s, load)
 	}
-	if err := r.runScript(ctx, s, path, "deploy"); err != nil {
+	if err != nil || r.readers() == nil {
 		return err
 	}
-	return r.deploySource(ctx, s, load)
+	return r.runScript(ctx, s, load.Path(manifest.Grants(r.options.Environment)), "begin", "grant")
 }
+
+// readers lists the roles that the chosen environment lets read the targets.
+func (r *runner) readers() []string { return r.project.Manifest.Readers[r.options.Environment] }
 
 // Removal is the outcome for one load.
 type Removal struct {

@@ -103,6 +103,8 @@ type Options struct {
 	// Workers bounds the packages that run at once; 0 takes the project's setting.
 	Workers int
 	Observe func(Progress)
+	// Environment names the one whose grants a deploy or a full load gives; empty means none.
+	Environment string
 	// Where is an SQL condition on the rows that mode sync_debug looks at.
 	Where string
 	// Routines and Connections must have all that the chosen loads name. A load that reads an archive needs Archives.

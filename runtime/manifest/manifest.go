@@ -21,6 +21,8 @@ type Manifest struct {
 	// Loads lists each load after those that it reads.
 	Loads []Load `json:"loads"`
 	Jobs  []Job  `json:"jobs,omitempty"`
+	// Readers holds the roles that may read the targets, by environment.
+	Readers map[string][]string `json:"readers,omitempty"`
 	// Inputs holds the Hash of each definition, by slash path from the project.
 	Inputs map[string]string `json:"inputs"`
 	// Files holds the Hash of each generated file, by slash path from gen/.
@@ -111,3 +113,6 @@ const (
 
 // Path returns the slash path of the load's script from gen/.
 func (l *Load) Path(script Script) string { return l.Name + "/" + string(script) }
+
+// Grants names the script that a load has for each environment with grants.
+func Grants(environment string) Script { return Script("grants." + environment + ".sql") }
