@@ -14,6 +14,7 @@ type commands struct {
 	Init        initCommand        `cmd:"" help:"Start a project."`
 	Pull        pullCommand        `cmd:"" help:"Write schema.sql from a live database, and the same for each connection."`
 	Generate    generateCommand    `cmd:"" help:"Compile loads/ and jobs/ into gen/."`
+	Test        testCommand        `cmd:"" help:"Run the given-rows and expected-rows tests in tests/."`
 	ExtractFrom extractFromCommand `cmd:"" help:"Set extract_from in many loads at once."`
 }
 

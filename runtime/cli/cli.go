@@ -67,7 +67,7 @@ type grammar struct {
 	Archive  archiveCommand  `cmd:"" help:"Move cold rows into Parquet files, or put them back."`
 	Outbound outboundCommand `cmd:"" help:"Send a table's changes to files, over HTTP or to a routine."`
 	Psql     psqlCommand     `cmd:"" help:"Open the database in psql."`
-	Plan     plannedCommand  `cmd:"" hidden:"" passthrough:"" aliases:"test,watch,worker,ui"`
+	Plan     plannedCommand  `cmd:"" hidden:"" passthrough:"" aliases:"watch,worker,ui"`
 }
 
 // Main runs the command that args name, and returns the exit status. SIGINT and

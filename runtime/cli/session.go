@@ -62,6 +62,9 @@ func (s *Session) generated() fs.FS {
 	return os.DirFS(s.Gen())
 }
 
+// Project opens gen/ for a command of another package.
+func (s *Session) Project() (*load.Project, error) { return s.project() }
+
 // project opens gen/, and refuses one that is stale.
 func (s *Session) project() (*load.Project, error) {
 	if err := s.RequireDir(); err != nil {

@@ -52,7 +52,12 @@ func (s *Session) printVerification(v *load.Verification) {
 	default:
 		s.Printf("%s: differs, %s missing and %s extra%s", v.Name, Count(v.Missing, "row"), number(v.Extra), pending)
 	}
-	for _, difference := range v.Differences {
+	s.PrintDifferences(v.Differences)
+}
+
+// PrintDifferences prints a line for each row that one side lacks.
+func (s *Session) PrintDifferences(differences []load.Difference) {
+	for _, difference := range differences {
 		times := ""
 		if difference.Count > 1 {
 			times = ", " + Count(difference.Count, "time")
