@@ -21,10 +21,11 @@ type commands struct {
 // Main runs the whole penstock command, and returns its exit status.
 func Main(args []string) int {
 	return cli.Main(args, cli.Program{
-		Commands:    kong.Plugins{&commands{}},
-		Inputs:      project.Inputs,
-		Connection:  connection,
-		Environment: project.EnvironmentAddress,
-		Delegate:    func(ctx context.Context, s *cli.Session) (bool, error) { return false, delegate(ctx, s, args) },
+		Commands:        kong.Plugins{&commands{}},
+		Inputs:          project.Inputs,
+		Connection:      connection,
+		Environment:     project.EnvironmentAddress,
+		RoutineVersions: routineVersions,
+		Delegate:        func(ctx context.Context, s *cli.Session) (bool, error) { return false, delegate(ctx, s, args) },
 	})
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -23,7 +24,7 @@ func delegate(ctx context.Context, s *cli.Session, args []string) error {
 	if err != nil {
 		return err
 	}
-	environment, err := withConnections(s)
+	environment, err := programVariables(s)
 	if err != nil {
 		return err
 	}
@@ -43,14 +44,22 @@ func buildProgram(ctx context.Context, dir string) (string, error) {
 	return program, err
 }
 
-// withConnections returns the environment with the addresses in penstock.yaml,
-// which the load program does not read. Arguments would show their passwords.
-func withConnections(s *cli.Session) ([]string, error) {
+// programVariables adds what the load program does not read: the routines' versions,
+// and the addresses in penstock.yaml. Arguments would show their passwords.
+func programVariables(s *cli.Session) ([]string, error) {
 	gen, err := load.Open(os.DirFS(s.Gen()))
 	if err != nil {
 		return nil, err
 	}
-	environment := os.Environ()
+	versions, err := routineVersions(s.Dir, gen.Manifest.Loads)
+	if err != nil {
+		return nil, err
+	}
+	encoded, err := json.Marshal(versions)
+	if err != nil {
+		return nil, err
+	}
+	environment := withVariable(os.Environ(), cli.RoutineVersionsVariable, string(encoded))
 	for _, l := range gen.Manifest.Loads {
 		variable := cli.ConnectionVariable(l.Connection)
 		if l.Connection == "" || os.Getenv(variable) != "" {

@@ -21,7 +21,7 @@ func Files(p *project.Project, loads []*plan.Load, jobs []*plan.Job) (files map[
 		Loads: []manifest.Load{}, Inputs: p.Inputs, Files: map[string]string{}, Readers: p.Readers(),
 	}
 	for _, load := range loads {
-		index.Loads = append(index.Loads, load.Load)
+		index.Loads = append(index.Loads, withFootprint(load))
 		for _, script := range []manifest.Script{manifest.Deploy, manifest.Full, manifest.Delta, manifest.Verify, manifest.Debug} {
 			err = errors.Join(err, add(files, load.Load.Path(script), string(script), load))
 		}
@@ -47,6 +47,18 @@ func Files(p *project.Project, loads []*plan.Load, jobs []*plan.Job) (files map[
 	encoded, unencoded := json.MarshalIndent(index, "", "  ")
 	files[manifest.FileName] = string(encoded) + "\n"
 	return files, errors.Join(err, unencoded)
+}
+
+func withFootprint(load *plan.Load) manifest.Load {
+	entry := load.Load
+	entry.Footprint = manifest.Footprint{Reads: load.Readable, Mark: load.Mark}
+	if load.Source != nil {
+		entry.Footprint.Reads = load.Source.Readable
+	}
+	for _, capture := range load.Captures {
+		entry.Footprint.Captures = append(entry.Footprint.Captures, manifest.Capture{Source: capture.Source, Columns: capture.Columns})
+	}
+	return entry
 }
 
 // grants is what one environment gives on one load's target.

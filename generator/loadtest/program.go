@@ -26,7 +26,7 @@ func (b *bench) run(ctx context.Context, kind load.Kind) ([]load.Request, error)
 		args = append(args, "--full")
 	}
 	command := exec.CommandContext(ctx, b.Program, append(args, "+"+b.tested.Name)...)
-	command.Env = localpg.Environ()
+	command.Args[0], command.Env = "penstock", localpg.Environ()
 	for _, db := range b.sources {
 		if db != b.main {
 			command.Env = append(command.Env, cli.ConnectionVariable(db.connection)+"="+b.Server.URL(db.name, localpg.Superuser))

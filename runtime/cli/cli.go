@@ -19,6 +19,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/penstock-sql/penstock/runtime/manifest"
 	"github.com/penstock-sql/penstock/runtime/routine"
 )
 
@@ -37,6 +38,8 @@ type Program struct {
 	Connection func(dir, name string) (string, error)
 	// Environment does the same for the database of an environment.
 	Environment func(dir, name string) (string, error)
+	// RoutineVersions identifies the code of each load's routines.
+	RoutineVersions func(dir string, loads []manifest.Load) (map[string]string, error)
 }
 
 // Flags are those that every command takes, before or after its name.
@@ -54,6 +57,7 @@ type grammar struct {
 	kong.Plugins
 
 	Run      runCommand      `cmd:"" help:"Load the targets: in full the first time, then by delta."`
+	Preview  planCommand     `cmd:"" name:"plan" help:"Show what deploy would do, its locks and the privileges that it lacks."`
 	Deploy   deployCommand   `cmd:"" help:"Apply new and changed definitions to the database."`
 	Verify   verifyCommand   `cmd:"" help:"Compare each target with its SELECT."`
 	Status   statusCommand   `cmd:"" help:"Show each load's state and pending changes."`
@@ -67,7 +71,7 @@ type grammar struct {
 	Archive  archiveCommand  `cmd:"" help:"Move cold rows into Parquet files, or put them back."`
 	Outbound outboundCommand `cmd:"" help:"Send a table's changes to files, over HTTP or to a routine."`
 	Psql     psqlCommand     `cmd:"" help:"Open the database in psql."`
-	Plan     plannedCommand  `cmd:"" hidden:"" passthrough:"" aliases:"watch,worker,ui"`
+	Plan     plannedCommand  `cmd:"" hidden:"" passthrough:"" name:"watch" aliases:"worker,ui"`
 }
 
 // Main runs the command that args name, and returns the exit status. SIGINT and

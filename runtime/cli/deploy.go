@@ -6,18 +6,24 @@ import (
 	"github.com/penstock-sql/penstock/runtime/load"
 )
 
+// renames is the flag that plan and deploy share.
+type renames struct {
+	Rename map[string]string `placeholder:"OLD=NEW" mapsep:"none" help:"Hand the target of a deployed load, with its views and grants, to the load's new name."`
+}
+
 type deployCommand struct {
 	Selection selection `embed:""`
+	Renames   renames   `embed:""`
 }
 
 func (deployCommand) Help() string {
-	return Example("A load whose definition has changed is rebuilt. Readers see its old rows until the new ones are complete.",
+	return Example("A load whose definition has changed is rebuilt, as are those that read it. Readers see its old rows until the new ones are complete.",
 		"penstock generate && penstock deploy sales_fact")
 }
 
 func (c *deployCommand) Run(ctx context.Context, s *Session) error {
 	progress := s.newProgress()
-	options := load.Options{Observe: progress.observe}
+	options := load.Options{Renames: c.Renames.Rename, Observe: progress.observe}
 	project, pool, err := c.Selection.prepare(ctx, s, &options)
 	if err != nil {
 		return err
@@ -37,5 +43,16 @@ func (c *deployCommand) Run(ctx context.Context, s *Session) error {
 		}
 	}
 	s.Report("loads", Listed(deployments))
-	return err
+	if err != nil {
+		return err
+	}
+	left, err := load.Foresee(ctx, pool, project, options)
+	if err != nil {
+		return err
+	}
+	for _, stray := range left.Strays {
+		s.Warnf("note: %s", stray.Advice())
+	}
+	s.Report("not_in_gen", Listed(left.Strays))
+	return nil
 }

@@ -25,6 +25,16 @@ func ConnectionVariable(name string) string { return "PENSTOCK_CONNECTION_" + st
 // provide gives the options the routines and connections that the loads name.
 func (s *Session) provide(ctx context.Context, project *load.Project, loads []*manifest.Load, options *load.Options) error {
 	options.Routines, options.Archives = s.program.Routines, archive.Reader(s.Dir)
+	if slices.ContainsFunc(loads, hasRoutines) {
+		if err := s.needRoutines(ctx); err != nil {
+			return err
+		}
+	}
+	return s.provideSettings(ctx, project, loads, options)
+}
+
+// provideSettings gives them all that needs no load program.
+func (s *Session) provideSettings(ctx context.Context, project *load.Project, loads []*manifest.Load, options *load.Options) (err error) {
 	options.Environment = s.environment()
 	for _, l := range loads {
 		if l.Connection == "" {
@@ -35,11 +45,13 @@ func (s *Session) provide(ctx context.Context, project *load.Project, loads []*m
 		}
 	}
 	options.Connections = s.sources
-	if slices.ContainsFunc(loads, func(l *manifest.Load) bool { return l.Routines != nil }) {
-		return s.needRoutines(ctx)
+	if slices.ContainsFunc(loads, hasRoutines) {
+		options.RoutineVersions, err = s.routineVersions(project)
 	}
-	return nil
+	return err
 }
+
+func hasRoutines(l *manifest.Load) bool { return l.Routines != nil }
 
 // needRoutines hands the command to the load program, unless this is that.
 func (s *Session) needRoutines(ctx context.Context) error {

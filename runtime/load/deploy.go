@@ -3,7 +3,6 @@ package load
 import (
 	"context"
 	"fmt"
-	"sync"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -17,7 +16,7 @@ type Action string
 
 // The actions.
 const (
-	// Created: the target is empty until the first run.
+	// Created: the target is empty until the first run, unless a rebuild needs its rows.
 	Created Action = "created"
 	// Rebuilt: the definition had changed, and the target now follows it.
 	Rebuilt Action = "rebuilt"
@@ -34,60 +33,56 @@ type Deployment struct {
 	Request *Request `json:"request,omitempty"`
 }
 
-// Deploy makes the database match gen/. It rebuilds each load whose definition has changed.
+// Deploy makes the database match gen/, as Foresee describes. It rebuilds each load
+// whose definition has changed, and those that read it. It removes nothing.
 func Deploy(ctx context.Context, pool *pgxpool.Pool, p *Project, o Options) ([]Deployment, error) {
 	r, err := newRunner(ctx, pool, p, o)
 	if err != nil {
 		return nil, err
 	}
-	for _, load := range r.loads {
-		if found, exists := r.deployed[load.Name]; exists && found.Connection != load.Connection {
-			return nil, &UsageError{fmt.Sprintf("%s reads another database than it did; run `penstock remove %[1]s` first, which keeps its target", load.Name)}
-		}
+	forecast, err := Foresee(ctx, pool, p, o)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.rename(ctx, forecast.Changes); err != nil {
+		return nil, err
 	}
 	if err := r.prepare(ctx); err != nil {
 		return nil, err
 	}
-	var actions sync.Map
+	changes := map[string]Change{}
+	for _, change := range forecast.Changes {
+		changes[change.Name] = change
+	}
 	requests, err := r.each(ctx, func(ctx context.Context, load *manifest.Load) Request {
-		action, request := r.deployOne(ctx, load)
-		actions.Store(load.Name, action)
-		return request
+		if changes[load.Name].Rebuild {
+			return r.request(ctx, load, Full)
+		}
+		return r.deployOne(ctx, load)
 	})
 	deployments := make([]Deployment, len(requests))
 	for i, request := range requests {
-		stored, _ := actions.LoadOrStore(request.Name, Unchanged)
-		action, _ := stored.(Action)
-		if deployments[i] = (Deployment{Name: request.Name, Action: action}); action == Rebuilt || request.State != Done {
+		change := changes[request.Name]
+		deployments[i] = Deployment{Name: request.Name, Action: change.Action}
+		if change.Rebuild || request.State != Done {
 			deployments[i].Request = &request
+		}
+		if request.State == Skipped || request.State != Done && !change.Rebuild {
+			deployments[i].Action = Unchanged
 		}
 	}
 	return deployments, err
 }
 
-func (r *runner) deployOne(ctx context.Context, load *manifest.Load) (Action, Request) {
-	action, found := Created, r.deployed[load.Name]
-	var err error
-	if found.Name != "" {
-		// A deploy that failed to rebuild has registered the definition, and must rebuild again.
-		err = r.pool.QueryRow(ctx, `SELECT CASE
-			WHEN $2 OR pointer IS NOT NULL AND loaded_at < deployed_at THEN 'rebuilt'
-			WHEN EXISTS (SELECT FROM penstock.consumer WHERE load = name AND NOT penstock.capture_installed(source))
-			  OR to_regclass(target) IS NULL THEN 'repaired'
-			ELSE 'unchanged' END FROM penstock.load WHERE name = $1`, pgx.QueryExecModeExec, load.Name, r.changed(load)).Scan(&action)
-	}
-	if action == Rebuilt {
-		return action, r.request(ctx, load, Full)
-	}
-	if earlier, tried := r.early[load.Name]; tried {
-		err = earlier
-	} else if err == nil {
+func (r *runner) deployOne(ctx context.Context, load *manifest.Load) Request {
+	err, tried := r.early[load.Name]
+	if !tried {
 		err = r.deployLoad(ctx, load)
 	}
 	if err != nil {
-		return Unchanged, Request{Name: load.Name, State: Failed, Error: session.Describe(err)}
+		return Request{Name: load.Name, State: Failed, Error: session.Describe(err)}
 	}
-	return action, Request{Name: load.Name, State: Done}
+	return Request{Name: load.Name, State: Done}
 }
 
 // deployOn deploys a load. That also repairs capture, and is quick where all is in place.
@@ -109,6 +104,9 @@ func (r *runner) deployOn(ctx context.Context, s *link, load *manifest.Load) err
 		err = r.runScript(ctx, s, path, "capture")
 	default:
 		err = r.deploySource(ctx, s, load)
+	}
+	if version := r.options.RoutineVersions[load.Name]; err == nil && version != "" && r.mode.engine != None {
+		err = s.Query(ctx, "CALL penstock.record_routines($1, $2)", load.Name, version)
 	}
 	if err != nil || r.readers() == nil {
 		return err

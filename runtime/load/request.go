@@ -105,6 +105,10 @@ type Options struct {
 	Observe func(Progress)
 	// Environment names the one whose grants a deploy or a full load gives; empty means none.
 	Environment string
+	// Renames gives Deploy the new name of each renamed load, by its old one.
+	Renames map[string]string
+	// RoutineVersions identifies the code of each load's routines. Deploy rebuilds a load whose version has changed.
+	RoutineVersions map[string]string
 	// Where is an SQL condition on the rows that mode sync_debug looks at.
 	Where string
 	// Routines and Connections must have all that the chosen loads name. A load that reads an archive needs Archives.

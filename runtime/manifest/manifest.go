@@ -60,6 +60,7 @@ type Load struct {
 	// ExtractFrom is empty until it is chosen. Archives are read by steps archive_1, archive_2 and so on.
 	ExtractFrom Extraction `json:"extract_from,omitempty"`
 	Archives    []Archived `json:"archives,omitempty"`
+	Footprint   Footprint  `json:"footprint,omitzero"`
 	// Definition changes when the load must be deployed again, and only then.
 	Definition string `json:"definition"`
 }

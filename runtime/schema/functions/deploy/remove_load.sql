@@ -6,6 +6,7 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   l penstock.load;
   reader text;
+  sources text[];
 BEGIN
   PERFORM pg_advisory_xact_lock(1886613101, hashtext(load));
   CALL penstock.assert_no_migration(load, NULL);
@@ -20,6 +21,14 @@ BEGIN
     RAISE dependent_objects_still_exist USING MESSAGE = format('load %s reads %s', reader, l.target), HINT = 'Remove that load first.';
   END IF;
 
+  IF drop_target THEN
+    -- All at once, or the sources would stay locked during the wait for the target's readers.
+    sources := ARRAY(SELECT source FROM penstock.consumer c WHERE c.load = $1 ORDER BY hashtext(source));
+    PERFORM penstock.claim_source(s) FROM unnest(sources) s;
+    PERFORM penstock.lock_capture(sources, l.target_table || ARRAY(
+      SELECT tgrelid::regclass FROM unnest(sources) s, penstock.installed_triggers(s)
+      WHERE tgparentid = 0 AND NOT EXISTS (SELECT FROM penstock.consumer c WHERE c.source = s AND c.load <> $1)));
+  END IF;
   PERFORM penstock.release_sources(load, '{}');
   CALL penstock.drop_tables(l.work_tables);
   IF drop_target THEN
