@@ -100,6 +100,9 @@ func (c *Change) decide(ctx context.Context, pool *pgxpool.Pool, found deployed,
 		c.Action, c.empty = Created, true
 		return nil
 	}
+	if !found.keepsTarget() {
+		return &UsageError{c.Name + " is the name of a deployed job, or of a load that reads this database from another; rename this load"}
+	}
 	if found.Connection != c.Load.Connection {
 		return &UsageError{fmt.Sprintf("%s reads another database than it did; run `penstock remove %[1]s` first, which keeps its target", c.Name)}
 	}
