@@ -33,7 +33,7 @@ BEGIN
     number     integer PRIMARY KEY,
     applied_at timestamptz NOT NULL DEFAULT now()
   );
-  IF EXISTS (SELECT FROM penstock.migration WHERE number > 4) THEN
+  IF EXISTS (SELECT FROM penstock.migration WHERE number > 5) THEN
     RAISE 'schema penstock was written by a newer Penstock'
       USING HINT = 'Upgrade Penstock, then run penstock generate.';
   END IF;
@@ -255,8 +255,17 @@ DROP FUNCTION IF EXISTS penstock.source_backlog(text, pg_snapshot);
 INSERT INTO penstock.migration VALUES (4);
 END $migration$;
 
+DO $migration$ BEGIN -- 007_deploys.sql
+IF EXISTS (SELECT FROM penstock.migration WHERE number = 5) THEN RETURN; END IF;
+
+-- A hash of the Go code with which a load's last full load began; NULL if unknown.
+ALTER TABLE penstock.load ADD routine_version text;
+
+INSERT INTO penstock.migration VALUES (5);
+END $migration$;
+
 DO $functions$ BEGIN
-IF obj_description('penstock.migration'::regclass, 'pg_class') = 'b5a78e02824f59d6' THEN RETURN; END IF;
+IF obj_description('penstock.migration'::regclass, 'pg_class') = 'a74d7d0f1b8eab3a' THEN RETURN; END IF;
 
 -- The table's columns, each with the id by which its archive's files know it.
 -- fill is what a file that lacks the column holds in it, unless that is unknown.
@@ -1222,6 +1231,34 @@ BEGIN
   IF present IS NOT NULL THEN EXECUTE 'DROP TABLE ' || present; END IF;
 END $$;
 
+-- Lets roles read a load's target. Where they can, it locks and writes nothing.
+CREATE OR REPLACE PROCEDURE penstock.grant_select(load text, roles name[])
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  l CONSTANT penstock.load := penstock.deployed(load);
+  schema CONSTANT text := (parse_ident(l.target))[1];
+  reader name;
+BEGIN
+  FOREACH reader IN ARRAY roles LOOP
+    IF reader <> 'public' AND to_regrole(quote_ident(reader)) IS NULL THEN
+      RAISE undefined_object USING MESSAGE = format('role %I, which grants names, does not exist', reader),
+        HINT = format('CREATE ROLE %I;', reader);
+    END IF;
+    CONTINUE WHEN has_schema_privilege(reader, schema, 'USAGE') AND has_table_privilege(reader, l.target, 'SELECT');
+    EXECUTE format('LOCK %s IN EXCLUSIVE MODE', l.work_tables[1]); -- a swap under way would lose the grant
+    EXECUTE format('GRANT SELECT ON %s TO %I', l.target, reader);
+  END LOOP;
+  FOREACH reader IN ARRAY roles LOOP
+    CONTINUE WHEN has_schema_privilege(reader, schema, 'USAGE');
+    IF NOT has_schema_privilege(schema, 'USAGE WITH GRANT OPTION') THEN
+      RAISE insufficient_privilege USING MESSAGE = format('%I may not let %I use schema %I', current_user, reader, schema),
+        HINT = format('GRANT USAGE ON SCHEMA %I TO %I;', schema, reader);
+    END IF;
+    PERFORM pg_advisory_xact_lock(1886613099, -1); -- of two GRANTs on one schema at once, one fails
+    EXECUTE format('GRANT USAGE ON SCHEMA %I TO %I', schema, reader);
+  END LOOP;
+END $$;
+
 -- What the catalog now says of an assumption. A view gives only a version, since
 -- its text differs between servers.
 CREATE OR REPLACE FUNCTION penstock.observe(a penstock.assumption) RETURNS text
@@ -1262,6 +1299,17 @@ BEGIN
   END CASE;
 END $$;
 
+-- Records the version of a load's routines. After another version, the load counts
+-- as newly deployed, so it is rebuilt until a full load has finished.
+CREATE OR REPLACE PROCEDURE penstock.record_routines(load text, version text)
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+  UPDATE penstock.load
+  SET routine_version = $2,
+      deployed_at = CASE WHEN routine_version IS NULL THEN deployed_at ELSE now() END,
+      fingerprint = CASE WHEN routine_version IS NULL THEN fingerprint END
+  WHERE name = $1 AND routine_version IS DISTINCT FROM $2
+$$;
+
 -- Records a load's definition. True means that its work tables and assumptions
 -- must be made; the next request is then a full one.
 CREATE OR REPLACE FUNCTION penstock.register_load(
@@ -1301,6 +1349,7 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   l penstock.load;
   reader text;
+  sources text[];
 BEGIN
   PERFORM pg_advisory_xact_lock(1886613101, hashtext(load));
   CALL penstock.assert_no_migration(load, NULL);
@@ -1315,6 +1364,14 @@ BEGIN
     RAISE dependent_objects_still_exist USING MESSAGE = format('load %s reads %s', reader, l.target), HINT = 'Remove that load first.';
   END IF;
 
+  IF drop_target THEN
+    -- All at once, or the sources would stay locked during the wait for the target's readers.
+    sources := ARRAY(SELECT source FROM penstock.consumer c WHERE c.load = $1 ORDER BY hashtext(source));
+    PERFORM penstock.claim_source(s) FROM unnest(sources) s;
+    PERFORM penstock.lock_capture(sources, l.target_table || ARRAY(
+      SELECT tgrelid::regclass FROM unnest(sources) s, penstock.installed_triggers(s)
+      WHERE tgparentid = 0 AND NOT EXISTS (SELECT FROM penstock.consumer c WHERE c.source = s AND c.load <> $1)));
+  END IF;
   PERFORM penstock.release_sources(load, '{}');
   CALL penstock.drop_tables(l.work_tables);
   IF drop_target THEN
@@ -1325,6 +1382,45 @@ BEGIN
   DELETE FROM penstock.package WHERE request IN (TABLE gone);
   DELETE FROM penstock.load WHERE name = $1;
   RETURN drop_target;
+END $$;
+
+-- Hands a load's target and capture to a load of another name, and moves the table
+-- to that load's target. The new load has no definition, so a rebuild must follow.
+CREATE OR REPLACE PROCEDURE penstock.rename_load(former text, load text, target text, mark text)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  wanted CONSTANT text[] := parse_ident(target);
+  l penstock.load;
+BEGIN
+  PERFORM pg_advisory_xact_lock(1886613101, hashtext(n)) FROM unnest(ARRAY[former, load]) n;
+  SELECT * INTO STRICT l FROM penstock.load WHERE name = former;
+  IF to_regclass(l.work_tables[1]) IS NOT NULL THEN
+    EXECUTE format('LOCK %s IN EXCLUSIVE MODE', l.work_tables[1]);
+  END IF;
+  SELECT * INTO STRICT l FROM penstock.load WHERE name = former;
+  IF NOT coalesce(l.target_table = to_regclass(l.target), false) THEN
+    RAISE object_not_in_prerequisite_state USING MESSAGE = format('%s is not the table that load %s made', l.target, former),
+      HINT = format('Run penstock remove %s, then deploy without --rename.', former);
+  END IF;
+
+  INSERT INTO penstock.load (name, definition, strategy, target, target_table, work_tables, pointer, loaded_at)
+  VALUES ($2, '', l.strategy, $3, l.target_table, '{}', l.pointer, l.loaded_at);
+  UPDATE penstock.consumer c SET load = $2 WHERE c.load = former; -- so no source is locked
+  PERFORM penstock.remove_load(former, false);
+  IF to_regnamespace(quote_ident(wanted[1])) IS NULL THEN
+    EXECUTE format('CREATE SCHEMA %I', wanted[1]);
+  END IF;
+
+  PERFORM penstock.lock_politely(ARRAY[l.target_table], ARRAY[CASE l.target WHEN $3 THEN 'SHARE UPDATE EXCLUSIVE' ELSE 'ACCESS EXCLUSIVE' END]);
+  IF obj_description(l.target_table, 'pg_class') = format('Kept by Penstock for load %s.', former) THEN
+    EXECUTE format('COMMENT ON TABLE %s IS %L', l.target_table, mark);
+  END IF;
+  IF (parse_ident(l.target))[2] <> wanted[2] THEN
+    EXECUTE format('ALTER TABLE %s RENAME TO %I', l.target_table, wanted[2]);
+  END IF;
+  IF (parse_ident(l.target))[1] <> wanted[1] THEN
+    EXECUTE format('ALTER TABLE %s SET SCHEMA %I', l.target_table, wanted[1]);
+  END IF;
 END $$;
 
 CREATE OR REPLACE FUNCTION penstock.refuse_write() RETURNS trigger
@@ -2910,7 +3006,7 @@ BEGIN
 END
 $$;
 
-COMMENT ON TABLE penstock.migration IS 'b5a78e02824f59d6';
+COMMENT ON TABLE penstock.migration IS 'a74d7d0f1b8eab3a';
 END $functions$;
 
 COMMIT;
