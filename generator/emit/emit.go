@@ -18,12 +18,15 @@ func Files(p *project.Project, loads []*plan.Load, jobs []*plan.Job) (files map[
 	files = map[string]string{manifest.InstallFile: schema.Install()}
 	index := manifest.Manifest{
 		Format: manifest.Format, Workers: p.Workers, MaxBacklog: p.MaxBacklog, Functions: schema.Version(),
-		Loads: []manifest.Load{}, Inputs: p.Inputs, Files: map[string]string{},
+		Loads: []manifest.Load{}, Inputs: p.Inputs, Files: map[string]string{}, Readers: p.Readers(),
 	}
 	for _, load := range loads {
-		index.Loads = append(index.Loads, load.Load)
+		index.Loads = append(index.Loads, withFootprint(load))
 		for _, script := range []manifest.Script{manifest.Deploy, manifest.Full, manifest.Delta, manifest.Verify, manifest.Debug} {
 			err = errors.Join(err, add(files, load.Load.Path(script), string(script), load))
+		}
+		for environment, roles := range index.Readers {
+			err = errors.Join(err, add(files, load.Load.Path(manifest.Grants(environment)), "grants.sql", grants{load, environment, roles}))
 		}
 	}
 	for _, job := range jobs {
@@ -44,6 +47,25 @@ func Files(p *project.Project, loads []*plan.Load, jobs []*plan.Job) (files map[
 	encoded, unencoded := json.MarshalIndent(index, "", "  ")
 	files[manifest.FileName] = string(encoded) + "\n"
 	return files, errors.Join(err, unencoded)
+}
+
+func withFootprint(load *plan.Load) manifest.Load {
+	entry := load.Load
+	entry.Footprint = manifest.Footprint{Reads: load.Readable, Mark: load.Mark}
+	if load.Source != nil {
+		entry.Footprint.Reads = load.Source.Readable
+	}
+	for _, capture := range load.Captures {
+		entry.Footprint.Captures = append(entry.Footprint.Captures, manifest.Capture{Source: capture.Source, Columns: capture.Columns})
+	}
+	return entry
+}
+
+// grants is what one environment gives on one load's target.
+type grants struct {
+	Load        *plan.Load
+	Environment string
+	Readers     []string
 }
 
 func add[Data any](files map[string]string, path, template string, data Data) error {

@@ -32,7 +32,7 @@ type value struct {
 
 type entry struct{ key, value *value }
 
-// settings holds the function that reads each name. A nil one is not built yet.
+// settings holds the function that reads each name.
 type settings map[string]func(*value)
 
 // apply reads a file of settings, which may be nil.
@@ -63,8 +63,6 @@ func (r *reader) applyMapping(v *value, known settings) {
 			r.refuse(e.key.at, "unknown setting %s", name).WithHint(known.hint(name))
 		case firstLine[name] != 0:
 			r.refuse(e.key.at, "duplicate key %s: it is already set on line %d", name, firstLine[name])
-		case read == nil:
-			r.refuse(e.key.at, "setting %s is not built yet", name)
 		case e.value.shape != null, name == "history": // left bare, it could be meant to switch history on
 			read(e.value)
 		}
@@ -77,8 +75,7 @@ func (s settings) hint(unknown string) string {
 	if hint := diag.DidYouMean(unknown, names); hint != "" {
 		return hint
 	}
-	built := slices.DeleteFunc(names, func(name string) bool { return s[name] == nil })
-	return "this file takes " + strings.Join(built, ", ")
+	return "this file takes " + strings.Join(names, ", ")
 }
 
 func (r *reader) text(v *value, what string) (string, bool) {

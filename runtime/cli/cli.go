@@ -19,6 +19,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/penstock-sql/penstock/runtime/manifest"
 	"github.com/penstock-sql/penstock/runtime/routine"
 )
 
@@ -35,6 +36,10 @@ type Program struct {
 	Delegate func(context.Context, *Session) (handled bool, err error)
 	// Connection returns the URL of a connection that no variable gives.
 	Connection func(dir, name string) (string, error)
+	// Environment does the same for the database of an environment.
+	Environment func(dir, name string) (string, error)
+	// RoutineVersions identifies the code of each load's routines.
+	RoutineVersions func(dir string, loads []manifest.Load) (map[string]string, error)
 }
 
 // Flags are those that every command takes, before or after its name.
@@ -43,7 +48,7 @@ type Flags struct {
 	JSON     bool        `help:"Print one JSON object."`
 	Database *string     `placeholder:"URL" help:"The database. Without it: PENSTOCK_DATABASE_URL, then libpq's PG* variables."`
 	Local    bool        `help:"Use the project's private server, which begins from schema.sql and keeps its data."`
-	Env      *string     `hidden:""`
+	Env      *string     `placeholder:"NAME" help:"An environment of penstock.yaml: its database and its grants."`
 	Version  versionFlag `help:"Print the version."`
 }
 
@@ -52,6 +57,7 @@ type grammar struct {
 	kong.Plugins
 
 	Run      runCommand      `cmd:"" help:"Load the targets: in full the first time, then by delta."`
+	Preview  planCommand     `cmd:"" name:"plan" help:"Show what deploy would do, its locks and the privileges that it lacks."`
 	Deploy   deployCommand   `cmd:"" help:"Apply new and changed definitions to the database."`
 	Verify   verifyCommand   `cmd:"" help:"Compare each target with its SELECT."`
 	Status   statusCommand   `cmd:"" help:"Show each load's state and pending changes."`
@@ -70,7 +76,6 @@ type grammar struct {
 	Outbound outboundCommand `cmd:"" help:"Send a table's changes to files, over HTTP or to a routine."`
 	Psql     psqlCommand     `cmd:"" help:"Open the database in psql."`
 	UI       uiCommand       `cmd:"" name:"ui" help:"Serve a read-only monitor to a browser."`
-	Plan     plannedCommand  `cmd:"" hidden:"" passthrough:"" aliases:"test"`
 }
 
 // Main runs the command that args name, and returns the exit status. SIGINT and
@@ -127,24 +132,6 @@ type versionFlag bool
 
 // BeforeReset ends parsing before kong can ask for a command.
 func (versionFlag) BeforeReset() error { return errVersionWanted }
-
-// plannedCommand stands for the commands that are designed but not built.
-type plannedCommand struct {
-	Args []string `arg:"" optional:""`
-}
-
-func (c *plannedCommand) Run(invocation *kong.Context, s *Session) error {
-	s.takeFlags(c.Args) // the refusal honours --json
-	command := invocation.Selected()
-	for _, arg := range invocation.Args {
-		if slices.Contains(command.Aliases, arg) {
-			return notBuilt("penstock " + arg)
-		}
-	}
-	return notBuilt("penstock " + command.Name)
-}
-
-func notBuilt(what string) error { return Usagef("%s is not built yet", what) }
 
 // Example formats a command's longer help: a paragraph, then command lines.
 func Example(about string, lines ...string) string {
