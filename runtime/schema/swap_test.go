@@ -160,11 +160,29 @@ func TestSwapWithChangedColumns(t *testing.T) {
 			CREATE INDEX by_note ON mart.fact (note); CREATE INDEX by_amount ON mart.fact (amount);
 			GRANT SELECT (note) ON mart.fact TO PUBLIC; COMMENT ON COLUMN mart.fact.note IS 'goes'`)
 		r.fill("SELECT 1 AS id, 1.5 AS amount")
-		r.swap().fails("2BP01", "view public.notes, which uses the dropped column note", "materialized view public.m",
-			"view public.amounts, which uses the retyped column amount", "index mart.by_note")
-		r.Exec(t, "DROP VIEW notes, amounts; DROP MATERIALIZED VIEW m; DROP INDEX mart.by_note")
+		r.swap().fails("2BP01", "view public.notes, which uses the dropped column note", "materialized view public.m", "index mart.by_note")
+		r.Exec(t, "DROP VIEW notes; DROP MATERIALIZED VIEW m; DROP INDEX mart.by_note")
 		r.swap().succeeds()
 		r.AssertEqual(t, "ids", "SELECT 1")
+		r.AssertEqual(t, "amounts", "SELECT 1.5")
+	})
+	t.Run("retyped under a tower of views", func(t *testing.T) {
+		r := newSwapRig(t)
+		r.Exec(t, `CREATE VIEW low WITH (security_barrier) AS SELECT id, note FROM mart.fact; CREATE VIEW high AS SELECT id FROM low;
+			CREATE VIEW across AS SELECT f.id, high.id AS again FROM mart.fact f JOIN high ON high.id = f.id JOIN low ON low.id = f.id;
+			GRANT SELECT (id) ON low TO PUBLIC; COMMENT ON VIEW high IS 'top'; COMMENT ON COLUMN high.id IS 'number';
+			CREATE POLICY few ON mart.fact USING (id > 0)`)
+		before := r.dump("public")
+		r.fill("SELECT 5000000000 AS id, 1 AS amount, 'a'::text AS note")
+		r.Exec(t, "CREATE RULE ignore AS ON DELETE TO high DO INSTEAD NOTHING")
+		r.swap().fails("2BP01", "public.high", "rule ignore")
+		r.Exec(t, "DROP RULE ignore ON high; CREATE VIEW unfit AS SELECT chr(id) FROM high")
+		r.swap().fails("2BP01", "chr(bigint) does not exist")
+		r.Exec(t, "DROP VIEW unfit")
+		r.swap().succeeds()
+		r.AssertEqual(t, "across", "SELECT 5000000000, 5000000000")
+		r.wantDump(before, "public")
+		r.AssertValue(t, "SELECT count(*) FROM pg_policy WHERE polrelid = 'mart.fact'::regclass", "1")
 	})
 	t.Run("named by position", func(t *testing.T) {
 		r := newSwapRig(t)

@@ -22,8 +22,7 @@ BEGIN
         ' WITH CHECK (' || pg_get_expr(polwithcheck, polrelid) || ')')
       FROM pg_policy WHERE polrelid = target
       UNION ALL
-      SELECT 3, 'view ' || id, concat(
-        'CREATE OR REPLACE VIEW ', id, ' WITH ' || penstock.swap_options(options), ' AS ', pg_get_viewdef(id))
+      SELECT 3, 'view ' || id, format('CALL penstock.redefine_view(%L, %L, with_readers => true)', id, pg_get_viewdef(id))
       FROM penstock.swap_views(target)
       UNION ALL
       SELECT 4, 'the comment on ' || object, 'COMMENT ON ' || object || ' IS ' || quote_literal(description)

@@ -6,8 +6,8 @@ SET search_path = pg_catalog, pg_temp
 AS $$
 BEGIN
   RETURN QUERY
-  -- fate says what becomes of a dependent: it goes with the table, is rebuilt
-  -- on columns of the same names, or is copied and needs the same types too.
+  -- fate says what becomes of a dependent: it goes with the table, or is rebuilt
+  -- on columns of the same names.
   WITH known (classid, objid, fate) AS (
     SELECT 'pg_class'::regclass, unnest(ARRAY[c.oid, c.reltoastrelid, i.indexrelid]), 'goes'
     FROM pg_class c LEFT JOIN pg_index i ON i.indrelid = c.reltoastrelid WHERE c.oid = target
@@ -25,24 +25,20 @@ BEGIN
     SELECT 'pg_constraint'::regclass, oid, 'goes' FROM pg_constraint -- NOT NULL is copied by column
     WHERE conrelid = target AND contype = 'n'
     UNION ALL
-    SELECT 'pg_policy'::regclass, oid, 'copied' FROM pg_policy WHERE polrelid = target
+    SELECT 'pg_policy'::regclass, oid, 'rebuilt' FROM pg_policy WHERE polrelid = target
     UNION ALL
-    SELECT 'pg_rewrite'::regclass, rule, 'copied' FROM penstock.swap_views(target)
+    SELECT 'pg_rewrite'::regclass, rule, 'rebuilt' FROM penstock.swap_views(target)
   )
   SELECT coalesce((SELECT pg_describe_object('pg_class'::regclass, ev_class, 0) FROM pg_rewrite
                    WHERE tableoid = d.classid AND oid = d.objid AND rulename = '_RETURN'),
                   pg_describe_object(d.classid, d.objid, d.objsubid))
-         || CASE WHEN k.fate IS NULL THEN ''
-                 ELSE format(', which uses the %s column %I', CASE WHEN f.name IS NULL THEN 'dropped' ELSE 'retyped' END, t.name)
-            END
+         || CASE WHEN k.fate IS NULL THEN '' ELSE format(', which uses the dropped column %I', t.name) END
   FROM known part
   CROSS JOIN LATERAL (SELECT * FROM pg_depend WHERE refclassid = part.classid AND refobjid = part.objid OFFSET 0) d
   LEFT JOIN known k ON (k.classid, k.objid) = (d.classid, d.objid)
   LEFT JOIN penstock.swap_columns(target) t ON d.refobjid = target AND t.attnum = d.refobjsubid
   LEFT JOIN penstock.swap_columns(fresh) f ON f.name = t.name
   WHERE part.objid <> 0
-    AND (k.fate IS NULL
-      OR k.fate <> 'goes' AND t.name IS NOT NULL AND f.name IS NULL
-      OR k.fate = 'copied' AND f.type <> t.type);
+    AND (k.fate IS NULL OR k.fate <> 'goes' AND t.name IS NOT NULL AND f.name IS NULL);
 END
 $$;

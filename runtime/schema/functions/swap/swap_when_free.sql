@@ -23,13 +23,13 @@ BEGIN
           'view ' || reader.id, format('ALTER VIEW %s SET SCHEMA %s', reader.id, reader.home)]]); -- only locks it
       END LOOP;
       PERFORM penstock.lock_politely(ARRAY[target], '{ACCESS EXCLUSIVE}');
-      PERFORM set_config('penstock.lock_patience', coalesce(setting, ''), true);
 
       PERFORM penstock.swap_refuse(target::text, penstock.swap_obstacles(target, fresh));
       IF penstock.swap_preparation(target, fresh) <> prepared THEN
         PERFORM penstock.swap_refuse(target::text, ARRAY['an index or a setting that changed just now']);
       END IF;
       PERFORM penstock.swap_replace(target, fresh);
+      PERFORM set_config('penstock.lock_patience', coalesce(setting, ''), true);
       RETURN;
     EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
       SELECT string_agg(DISTINCT coalesce('pid ' || pid, 'a prepared transaction'), ', ') INTO holders
