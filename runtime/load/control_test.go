@@ -106,3 +106,11 @@ func TestOldRequestsAreForgotten(t *testing.T) {
 	p.DB.AssertValue(t, "SELECT (count(*) FILTER (WHERE load = 'gated'), count(*) FILTER (WHERE load = 'plain')) FROM penstock.request", "(1,2000)")
 	p.DB.AssertValue(t, "SELECT count(*) FROM penstock.package", "2")
 }
+
+func TestAnUnattendedRunRefusesRoutinesThatWereReplaced(t *testing.T) {
+	t.Parallel()
+	p := notes(t, "")
+	p.Expect(t, load.Full, load.Options{Full: true, RoutineVersions: map[string]string{"plain": "new"}})
+	p.Stops(t, load.Options{Unattended: true, RoutineVersions: map[string]string{"plain": "old"}}, "the routines of plain differ")
+	p.Expect(t, load.Delta, load.Options{Unattended: true, RoutineVersions: map[string]string{"plain": "new"}})
+}

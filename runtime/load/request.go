@@ -118,6 +118,8 @@ type Options struct {
 	Renames map[string]string
 	// RoutineVersions identifies the code of each load's routines. Deploy rebuilds a load whose version has changed.
 	RoutineVersions map[string]string
+	// Unattended refuses a load whose deployed routines are others than these.
+	Unattended bool
 	// Where is an SQL condition on the rows that mode sync_debug looks at.
 	Where string
 	// Routines and Connections must have all that the chosen loads name. A load that reads an archive needs Archives.

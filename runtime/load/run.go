@@ -30,8 +30,8 @@ type runner struct {
 
 // deployed is a row of penstock.load.
 type deployed struct {
-	Name, Definition, Target, Connection string
-	Loaded, Skipped                      bool
+	Name, Definition, Target, Connection, Routines string
+	Loaded, Skipped                                bool
 }
 
 func newRunner(ctx context.Context, pool *pgxpool.Pool, p *Project, o Options) (r *runner, err error) {
@@ -86,7 +86,8 @@ func (o Options) provide(load *manifest.Load) error {
 func survey(ctx context.Context, pool *pgxpool.Pool) (version string, loads map[string]deployed, err error) {
 	var list []deployed
 	err = pool.QueryRow(ctx, `SELECT coalesce(obj_description('penstock.migration'::regclass, 'pg_class'), ''), coalesce(json_agg(l), '[]')
-		FROM (SELECT name, definition, target, connection, pointer IS NOT NULL AS loaded, skipped FROM penstock.load) l`,
+		FROM (SELECT name, definition, target, connection, pointer IS NOT NULL AS loaded, skipped,
+			to_jsonb(load) ->> 'routine_version' AS routines FROM penstock.load) l`,
 		pgx.QueryExecModeExec).Scan(&version, &list)
 	switch session.State(err) {
 	case "42P01", "3F000": // nothing is installed
@@ -137,9 +138,17 @@ func Run(ctx context.Context, pool *pgxpool.Pool, p *Project, o Options) ([]Requ
 	})
 }
 
+func (r *runner) outdated(load *manifest.Load) bool {
+	own, deployed := r.options.RoutineVersions[load.Name], r.deployed[load.Name].Routines
+	return r.options.Unattended && own != "" && deployed != "" && own != deployed
+}
+
 func (r *runner) refuseChanged() error {
 	var changed []string
 	for _, load := range r.loads {
+		if r.outdated(load) {
+			return &UsageError{fmt.Sprintf("the routines of %s differ from those that were deployed; deploy them, or restart this process with the new ones", load.Name)}
+		}
 		if r.changed(load) {
 			changed = append(changed, load.Name)
 		}

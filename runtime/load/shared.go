@@ -100,7 +100,7 @@ func (j *job) commitShared(ctx context.Context, s *link, q *queue) error {
 func Assist(ctx context.Context, pool *pgxpool.Pool, p *Project, o Options, offer Offer) ([]Package, error) {
 	o.Loads, o.Mode = []string{offer.Load}, offer.Mode
 	r, err := newRunner(ctx, pool, p, o)
-	if err != nil || r.loads[0].Definition != offer.Definition || !r.installed {
+	if err != nil || r.loads[0].Definition != offer.Definition || r.outdated(r.loads[0]) || !r.installed {
 		return nil, err
 	}
 	j := &job{runner: r, load: r.loads[0], mode: r.mode, source: o.Connections[r.loads[0].Connection], Request: Request{ID: offer.Request, Name: offer.Load}}

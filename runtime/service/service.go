@@ -46,7 +46,7 @@ func (s *Service) reopen() (*load.Project, error) {
 // options returns those for a run, which is logged and counted.
 func (s *Service) options(loads ...string) load.Options {
 	o := s.Options
-	o.Loads = loads
+	o.Loads, o.Unattended = loads, true
 	o.Observe = func(progress load.Progress) {
 		s.Observe(progress)
 		if s.Options.Observe != nil {
