@@ -75,9 +75,6 @@ func randomHistory(d *dice, tables []*table, ddl []string) history {
 		}
 		h.steps = append(h.steps, step{mode: mode})
 	}
-	if *archiving || d.oneIn(4) {
-		h.archived = each(keep(tables, func(t *table) bool { return len(t.parts) == 1 && !d.oneIn(3) }), func(t *table) string { return t.name })
-	}
 	return h
 }
 

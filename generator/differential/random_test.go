@@ -50,6 +50,9 @@ func playSeed(t *testing.T, seed uint64) map[string]*outcome {
 	world := seeded(seed, 0)
 	tables, ddl := randomSchema(world)
 	h := randomHistory(world, tables, ddl)
+	if *archiving || world.oneIn(4) {
+		h.archived = each(keep(tables, func(t *table) bool { return len(t.parts) == 1 && !world.oneIn(3) }), func(t *table) string { return t.name })
+	}
 	var (
 		cases []testCase
 		tapes [][]int

@@ -40,6 +40,8 @@ type Images struct {
 	Stored               []query.Column
 	Names, ShadowColumns []string
 	Copies               bool
+	// Archived stays false: a row that leaves for an archive leaves the migration's target too.
+	Archived bool
 }
 
 // WorkTables lists those that the table has.
@@ -92,7 +94,7 @@ func (b *jobPlanner) planTable(choice *tableChoice, reason string) *MovedTable {
 	switch t.Mode {
 	case manifest.ByTrigger:
 		t.Capture = &Capture{consumer, t.Name, shadowOf(nameOf(choice.Table)), t.Identifying, choice.InTree}
-		t.Images = &Images{consumer, t.Capture.Shadow, derive.FreeName("sign", t.All), identifying, t.Identifying, imageFields(t.Identifying), true}
+		t.Images = &Images{consumer, t.Capture.Shadow, derive.FreeName("sign", t.All), identifying, t.Identifying, imageFields(t.Identifying), true, false}
 	case manifest.ByScan, manifest.ByTimestamp:
 		t.Poll = &Poll{Load: consumer, Column: choice.mode.Column.Value}
 	case manifest.NoDelta:

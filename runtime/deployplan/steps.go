@@ -116,7 +116,15 @@ func (s *stepper) addRebuild() {
 	if reads := s.Load.Footprint.Reads; reads != nil {
 		locks = append(locks, Lock{accessShare, strings.Join(slices.Sorted(slices.Values(reads)), ", ") + where(s.Load.Connection), blocksDDL})
 	}
+	if s.Load.TargetKind == manifest.ViewTarget {
+		s.add("", "replace the view, if it differs", s.sql(manifest.Full, "prepare", "activate"), append(locks, Lock{accessExclusive, s.Target, blocksAll})...)
+		return
+	}
 	s.add("", "fill a fresh table, while "+s.Target+" stays readable", s.sql(manifest.Full, "prepare", "units", "package", "combine"), locks...)
+	if s.Load.TargetKind != "" {
+		s.add("", "write the difference in place", s.sql(manifest.Full, "activate"), Lock{accessExclusive, s.Target + " (only if its columns or indexes change)", blocksAll})
+		return
+	}
 	s.add("", "swap it in", s.sql(manifest.Full, "activate"), Lock{accessExclusive, s.Target + " and the views on it", blocksAll})
 	if c := s.captures[""][s.Target]; c != nil {
 		c.Installed = false // the triggers go with the old table

@@ -114,3 +114,15 @@ func TestAnUnattendedRunRefusesRoutinesThatWereReplaced(t *testing.T) {
 	p.Stops(t, load.Options{Unattended: true, RoutineVersions: map[string]string{"plain": "old"}}, "the routines of plain differ")
 	p.Expect(t, load.Delta, load.Options{Unattended: true, RoutineVersions: map[string]string{"plain": "new"}})
 }
+
+func TestSheddingWaitsForNoDeploy(t *testing.T) {
+	t.Parallel()
+	p := notes(t, "max_backlog: 100kB")
+	p.DB.Exec(t, "INSERT INTO note SELECT n, repeat('x', 100) FROM generate_series(10, 2000) n")
+	for _, held := range []string{"UPDATE penstock.consumer SET columns = columns", "LOCK penstock.public__note__shadow"} {
+		_, commit := p.DB.Hold(t, held)
+		load.Shed(t.Context(), p.Pool, p.Gen, load.Options{})
+		commit()
+	}
+	p.Expect(t, load.Delta, load.Options{})
+}

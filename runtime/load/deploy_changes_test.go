@@ -7,7 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/penstock-sql/penstock/generator/projecttest"
 	"github.com/penstock-sql/penstock/runtime/load"
+	"github.com/penstock-sql/penstock/runtime/pgtest"
 )
 
 func renameFile(t *testing.T, p *project, from, to string) {
@@ -90,4 +92,33 @@ func TestDroppingABusyTargetHoldsUpNoWriter(t *testing.T) {
 	p.DB.Exec(t, "SET lock_timeout = '5s'; UPDATE sale SET quantity = 1")
 	commit()
 	check(t, <-removed)
+}
+
+func TestAHistoryDoesNotFollowATargetThatIsNotLoadedYet(t *testing.T) {
+	t.Parallel()
+	db := pgtest.New(t)
+	db.Exec(t, "CREATE TABLE note (id int PRIMARY KEY, body text); INSERT INTO note VALUES (1, 'a')")
+	p := projecttest.New(t, db, map[string]string{"loads/notes.sql": "TABLE note", "loads/past.sql": "SELECT id, body FROM mart.notes", "loads/past.yaml": "key: [id]\nhistory: {}"})
+	p.Run(t, load.Options{})
+	db.Exec(t, "DROP TABLE mart.notes")
+	p.Deploy(t)
+	p.Stops(t, load.Options{Loads: []string{"past"}}, "reads the target of notes, which has not been loaded yet")
+	p.Run(t, load.Options{})
+	db.AssertValue(t, "SELECT (count(*), count(valid_to)) FROM mart.past", "(1,0)")
+}
+
+func TestAViewIsRenamedUnlessItsKindChanges(t *testing.T) {
+	t.Parallel()
+	db := pgtest.New(t)
+	db.Exec(t, "CREATE TABLE note (id int PRIMARY KEY); INSERT INTO note VALUES (1)")
+	projecttest.New(t, db, map[string]string{"loads/old.sql": "TABLE note", "loads/old.yaml": "materialize: view"}).Run(t, load.Options{})
+	p, renaming := projecttest.New(t, db, map[string]string{"loads/seen.sql": "TABLE note"}), load.Options{Renames: map[string]string{"old": "seen"}}
+	if _, err := load.Deploy(t.Context(), p.Pool, p.Gen, renaming); err == nil || !strings.Contains(err.Error(), "mart.old is a view") {
+		t.Fatalf("got %v", err)
+	}
+	check(t, p.Generate(t, map[string]string{"loads/seen.yaml": "materialize: view"}))
+	db.Hold(t, "TABLE note")
+	_, err := load.Deploy(t.Context(), p.Pool, p.Gen, renaming)
+	check(t, err)
+	p.AssertExact(t)
 }

@@ -117,6 +117,11 @@ func (c *Change) decide(ctx context.Context, pool *pgxpool.Pool, found deployed,
 	if c.empty = gone || !found.Loaded; found.Target != c.Target {
 		c.FormerTarget = found.Target
 	}
+	if c.FormerName != "" || c.FormerTarget == "" && found.Definition != c.Load.Definition {
+		if err := c.checkKind(ctx, pool, found.Target); err != nil {
+			return err
+		}
+	}
 	switch {
 	case c.FormerName != "":
 		c.rebuild("it was named " + c.FormerName)
@@ -134,6 +139,16 @@ func (c *Change) decide(ctx context.Context, pool *pgxpool.Pool, found deployed,
 		c.Action = Unchanged
 	}
 	return nil
+}
+
+// checkKind refuses a change of kind before anything has changed. Under an older schema, the load's deploy does.
+func (c *Change) checkKind(ctx context.Context, pool *pgxpool.Pool, target string) error {
+	var exists bool
+	err := pool.QueryRow(ctx, "SELECT to_regclass($1) IS NOT NULL AND to_regproc('penstock.assert_target_kind') IS NOT NULL", pgx.QueryExecModeExec, target).Scan(&exists)
+	if err == nil && exists {
+		_, err = pool.Exec(ctx, "CALL penstock.assert_target_kind($1, $2)", pgx.QueryExecModeExec, target, string(cmp.Or(c.Load.TargetKind, "table")))
+	}
+	return err
 }
 
 // rebuiltSource returns a target that the load reads and that is rebuilt before it, or "".

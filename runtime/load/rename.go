@@ -31,7 +31,7 @@ func pendingRenames(p *Project, renames map[string]string, loads []*manifest.Loa
 		case found.Connection != "":
 			fault = "it reads another database; remove it, and deploy the new one"
 		case taken || formerNames[name] != "":
-			fault = "another deployed load has the new name"
+			fault = "another deployed load has the new name; if a run made it by mistake, `penstock remove " + name + " --drop-targets` first"
 		}
 		if fault != "" {
 			return nil, &UsageError{fmt.Sprintf("cannot rename %s to %s: %s", former, name, fault)}

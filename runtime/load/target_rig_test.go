@@ -6,6 +6,7 @@ import (
 
 	"github.com/penstock-sql/penstock/runtime/load"
 	"github.com/penstock-sql/penstock/runtime/manifest"
+	"github.com/penstock-sql/penstock/runtime/session"
 )
 
 const visitSetup = `
@@ -106,8 +107,15 @@ func assertNotDeployed(t *testing.T, p *project, definitions files, cause string
 	before := p.DB.Value(t, deployed)
 	check(t, p.Generate(t, definitions))
 	deployments, err := load.Deploy(t.Context(), p.Pool, p.Gen, plainly)
-	if err == nil || !strings.Contains(deployments[0].Request.Error, cause) {
-		t.Fatalf("want %q, got %v: %+v", cause, err, deployments[0].Request)
+	if err == nil {
+		t.Fatalf("want %q, got %+v", cause, deployments)
+	}
+	said := session.Describe(err)
+	for _, deployment := range deployments {
+		said += "\n" + deployment.Request.Error
+	}
+	if !strings.Contains(said, cause) {
+		t.Fatalf("want %q, got %s", cause, said)
 	}
 	p.DB.AssertValue(t, deployed, before)
 }

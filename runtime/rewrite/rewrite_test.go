@@ -251,6 +251,7 @@ func TestASwapKeepsAllOrDoesNotHappen(t *testing.T) {
 		"CREATE MATERIALIZED VIEW frozen AS TABLE entry":                                                                                        false,
 		"CREATE STATISTICS both_columns ON id, tenant FROM entry":                                                                               false,
 		"CREATE FUNCTION label(entry) RETURNS text LANGUAGE sql AS 'SELECT $1.note'":                                                            false,
+		"COMMENT ON TYPE entry IS 'a row'":                                                                                                      false,
 		"ALTER TABLE entry SET UNLOGGED":                                                                                                        false,
 	} {
 		p := generated(t, large+setup, "table: entry\ndelete_where: id % 4 <> 0")

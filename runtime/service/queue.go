@@ -25,12 +25,14 @@ const (
 
 // order asks for a run of some loads, or of one job.
 type order struct {
-	Loads   []string         `json:"loads,omitempty"`
-	Job     string           `json:"job,omitempty"`
-	Queued  map[string]int64 `json:"queued,omitempty"`
-	Full    bool             `json:"full,omitempty"`
-	Mode    string           `json:"mode,omitempty"`
-	Timeout time.Duration    `json:"timeout,omitempty"`
+	Loads  []string         `json:"loads,omitempty"`
+	Job    string           `json:"job,omitempty"`
+	Queued map[string]int64 `json:"queued,omitempty"`
+	Full   bool             `json:"full,omitempty"`
+	Mode   string           `json:"mode,omitempty"`
+	// Environment chooses the grants, in place of the worker's own.
+	Environment string        `json:"environment,omitempty"`
+	Timeout     time.Duration `json:"timeout,omitempty"`
 }
 
 func (order) Kind() string { return "penstock_run" }
@@ -109,7 +111,7 @@ func Detach(ctx context.Context, pool *pgxpool.Pool, p *load.Project, o load.Opt
 				}
 				requests, queued[name] = append(requests, request), request.ID
 			}
-			if _, err := q.InsertTx(ctx, tx, order{Loads: chain, Queued: queued, Full: o.Full, Mode: o.Mode, Timeout: o.Timeout}, nil); err != nil {
+			if _, err := q.InsertTx(ctx, tx, order{Loads: chain, Queued: queued, Full: o.Full, Mode: o.Mode, Timeout: o.Timeout, Environment: o.Environment}, nil); err != nil {
 				return err
 			}
 		}

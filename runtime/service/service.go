@@ -5,14 +5,17 @@ package service
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/penstock-sql/penstock/runtime/load"
 	"github.com/penstock-sql/penstock/runtime/manifest"
+	"github.com/penstock-sql/penstock/runtime/monitor"
 )
 
 // Service is what both need. Set its fields before use.
@@ -28,6 +31,8 @@ type Service struct {
 	once    sync.Once
 	metrics *metrics
 	project atomic.Pointer[load.Project]
+	// fresh names the loads that were not deployed when it started, and have not been since.
+	fresh sync.Map
 	// alive is when the main loop last reached the database, in Unix nanoseconds.
 	alive atomic.Int64
 }
@@ -54,6 +59,34 @@ func (s *Service) options(loads ...string) load.Options {
 		}
 	}
 	return o
+}
+
+func (s *Service) noteNewLoads(ctx context.Context, p *load.Project) error {
+	deployed, err := monitor.Deployed(ctx, s.Pool)
+	for _, l := range p.Manifest.Loads {
+		if !slices.Contains(deployed, l.Name) {
+			s.fresh.Store(l.Name, true)
+		}
+	}
+	return err
+}
+
+// runUnasked runs one load for a change or a schedule. It deploys only one that the process was
+// started with: any other has been removed or renamed, or waits for a deploy that may rename.
+func (s *Service) runUnasked(ctx context.Context, p *load.Project, o load.Options) ([]load.Request, error) {
+	var deployed bool
+	if err := s.Pool.QueryRow(ctx, "SELECT EXISTS (SELECT FROM penstock.load WHERE name = $1)", pgx.QueryExecModeExec, o.Loads[0]).Scan(&deployed); err != nil {
+		return nil, err
+	}
+	if _, fresh := s.fresh.Load(o.Loads[0]); !deployed && !fresh {
+		s.Log.Warn("not deployed, so not run", "load", o.Loads[0])
+		return nil, nil
+	}
+	requests, err := load.Run(ctx, s.Pool, p, o)
+	if deployed || err == nil {
+		s.fresh.Delete(o.Loads[0])
+	}
+	return requests, err
 }
 
 // Observe logs and counts what a request reports.

@@ -106,7 +106,7 @@ func TestWatchFollowsTheChainThroughFailures(t *testing.T) {
 	p.DB.Exec(t, "UPDATE sale SET amount = 5")
 	settle(t, p)
 
-	check(t, p.Generate(t, map[string]string{"loads/tally.sql": "SELECT store, max(id) FROM sale GROUP BY 1", "loads/new.sql": "SELECT id FROM sale"}))
+	check(t, p.Generate(t, map[string]string{"loads/tally.sql": "SELECT store, max(id) FROM sale GROUP BY 1"}))
 	p.Deploy(t)
 	p.DB.Exec(t, "INSERT INTO sale VALUES (3, 9, 7)")
 	settle(t, p)
@@ -135,6 +135,27 @@ func TestWatchLogsNothingWhileIdleAndRunsWhatHasNoTrigger(t *testing.T) {
 	if err := debugging.Watch(t.Context(), time.Second); err == nil || !strings.Contains(err.Error(), "sync_debug") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestWatchDeploysNoLoadThatCameOrWentMeanwhile(t *testing.T) {
+	t.Parallel()
+	p := shop(t, map[string]string{"loads/clock.sql": "SELECT now() > '2000-01-01' AS late"})
+	start(t, p, load.Options{}, watch(100*time.Millisecond))
+	settle(t, p)
+	twoLooksPass := func() {
+		p.DB.WaitFor(t, "SELECT count(*) > "+p.DB.Value(t, "SELECT count(*) + 3 FROM penstock.request WHERE load = 'clock'")+" FROM penstock.request WHERE load = 'clock'")
+	}
+	check(t, os.Rename(filepath.Join(p.Dir, "loads", "tally.sql"), filepath.Join(p.Dir, "loads", "counts.sql")))
+	check(t, p.Generate(t, nil))
+	twoLooksPass()
+	_, err := load.Deploy(t.Context(), p.Pool, p.Gen, load.Options{Renames: map[string]string{"tally": "counts"}})
+	check(t, err)
+	p.DB.Exec(t, "DELETE FROM sale WHERE id = 1")
+	settle(t, p)
+	_, err = load.Remove(t.Context(), p.Pool, []string{"counts"}, true)
+	check(t, err)
+	twoLooksPass()
+	p.DB.AssertValue(t, "to_regclass('mart.counts')", "")
 }
 
 func detach(t *testing.T, p *project, o load.Options) []load.Request {
@@ -254,6 +275,15 @@ func TestProcessesShareOneRequestsPackages(t *testing.T) {
 			p.DB.Exec(t, "UPDATE sale SET store = store + 1")
 		}
 	}
+}
+
+func TestADetachedRunKeepsItsEnvironmentsGrants(t *testing.T) {
+	t.Parallel()
+	p := shop(t, map[string]string{"penstock.yaml": `environments: {prod: {database: "${PROD}", grants: {select: [public]}}}`})
+	detach(t, p, load.Options{Loads: []string{"tally"}, Environment: "prod"})
+	start(t, p, load.Options{}, work)
+	p.DB.WaitFor(t, queueIsEmpty)
+	p.DB.AssertValue(t, "has_table_privilege('public', 'mart.tally', 'SELECT')", "true")
 }
 
 func TestEachScheduledTimeFiresOnce(t *testing.T) {

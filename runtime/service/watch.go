@@ -54,7 +54,7 @@ func (s *Service) Watch(ctx context.Context, interval time.Duration) error {
 	if _, err := load.Check(ctx, s.Pool, p, s.options(s.Options.Loads...)); err != nil {
 		return err
 	}
-	if err := w.choose(p); err != nil {
+	if err := errors.Join(w.choose(p), s.noteNewLoads(ctx, p)); err != nil {
 		return err
 	}
 	s.Log.Info("watching", "loads", len(w.loads))
@@ -159,7 +159,7 @@ func (w *watcher) start(ctx context.Context) {
 		state.due, state.running, state.started = false, true, time.Now()
 		w.running++
 		go func() {
-			requests, err := load.Run(ctx, w.Pool, p, w.options(l.Name))
+			requests, err := w.runUnasked(ctx, p, w.options(l.Name))
 			if err != nil && requests == nil && ctx.Err() == nil {
 				w.Log.Error("request not begun", "load", l.Name, "error", err)
 			}

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,6 +47,9 @@ func (s *Service) Work(ctx context.Context) (err error) {
 		return err
 	}
 	if _, err := load.Check(ctx, s.Pool, p.WithoutLoads(), load.Options{}); err != nil {
+		return err
+	}
+	if err := s.noteNewLoads(ctx, p); err != nil {
 		return err
 	}
 	w, workers, width := &worker{Service: s}, river.NewWorkers(), p.Workers(s.Options)
@@ -96,9 +100,7 @@ func (w *worker) serve(ctx context.Context, job *river.Job[order]) error {
 	return w.holding(ctx, job.ID, func(p *load.Project) error {
 		o := w.options(job.Args.Loads...)
 		o.Queued, o.Full, o.Mode, o.Recruit = job.Args.Queued, job.Args.Full, job.Args.Mode, w.recruit
-		if job.Args.Timeout > 0 {
-			o.Timeout = job.Args.Timeout
-		}
+		o.Timeout, o.Environment = cmp.Or(job.Args.Timeout, o.Timeout), cmp.Or(job.Args.Environment, o.Environment)
 		requests, err := w.run(ctx, p, job.Args.Job, o)
 		if ctx.Err() != nil || session.Lost(err) || session.Unreachable(err) {
 			return errors.Join(ctx.Err(), err)
@@ -114,7 +116,9 @@ func (w *worker) serve(ctx context.Context, job *river.Job[order]) error {
 }
 
 func (w *worker) run(ctx context.Context, p *load.Project, name string, o load.Options) ([]load.Request, error) {
-	if name == "" {
+	if name == "" && o.Queued == nil {
+		return w.runUnasked(ctx, p, o)
+	} else if name == "" {
 		return load.Run(ctx, w.Pool, p, o)
 	}
 	at := slices.IndexFunc(p.Manifest.Jobs, func(job manifest.Job) bool { return job.Name == name })

@@ -290,7 +290,7 @@ INSERT INTO penstock.migration VALUES (6);
 END $migration$;
 
 DO $functions$ BEGIN
-IF obj_description('penstock.migration'::regclass, 'pg_class') = 'f31b923f034ac95f' THEN RETURN; END IF;
+IF obj_description('penstock.migration'::regclass, 'pg_class') = '628055a428b369c1' THEN RETURN; END IF;
 
 -- The table's columns, each with the id by which its archive's files know it.
 -- fill is what a file that lacks the column holds in it, unless that is unknown.
@@ -1245,6 +1245,7 @@ BEGIN
     RETURN false;
   END IF;
 
+  UPDATE penstock.load SET loaded_at = NULL WHERE name = $1 AND loaded_at IS NOT NULL;
   -- A former target may still have the names that the new one's indexes need.
   FOR former IN SELECT oid::regclass AS id, relname FROM pg_class
                 WHERE relname = ANY (indexes) AND relnamespace = quote_ident(schema)::regnamespace
@@ -1451,9 +1452,13 @@ BEGIN
     EXECUTE format('CREATE SCHEMA %I', wanted[1]);
   END IF;
 
-  PERFORM penstock.lock_politely(ARRAY[l.target_table], ARRAY[CASE l.target WHEN $3 THEN 'SHARE UPDATE EXCLUSIVE' ELSE 'ACCESS EXCLUSIVE' END]);
+  IF l.strategy = 'direct' THEN
+    CALL penstock.lock_view(l.target_table);
+  ELSE
+    PERFORM penstock.lock_politely(ARRAY[l.target_table], ARRAY[CASE l.target WHEN $3 THEN 'SHARE UPDATE EXCLUSIVE' ELSE 'ACCESS EXCLUSIVE' END]);
+  END IF;
   IF obj_description(l.target_table, 'pg_class') = format('Kept by Penstock for load %s.', former) THEN
-    EXECUTE format('COMMENT ON TABLE %s IS %L', l.target_table, mark);
+    EXECUTE format('COMMENT ON %s %s IS %L', CASE l.strategy WHEN 'direct' THEN 'VIEW' ELSE 'TABLE' END, l.target_table, mark);
   END IF;
   IF (parse_ident(l.target))[2] <> wanted[2] THEN
     EXECUTE format('ALTER TABLE %s RENAME TO %I', l.target_table, wanted[2]);
@@ -1861,8 +1866,9 @@ END $$;
 
 -- Drops the pending changes of each load that has more than so many bytes of them in one
 -- source, and returns those loads. Their fingerprint then differs, so they compare in full.
+-- It waits for no deploy: one that polls for the shadow table would be waiting for this in turn.
 CREATE OR REPLACE FUNCTION penstock.shed(most bigint) RETURNS text[]
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET lock_timeout = '500ms' AS $$
 DECLARE
   c record;
   pending bigint;
@@ -1874,6 +1880,8 @@ BEGIN
     JOIN penstock.consumer USING (source) JOIN penstock.load l ON l.name = load
     WHERE pg_table_size(shadow) > most AND l.strategy <> 'migration' ORDER BY hashtext(source), load
   LOOP
+    PERFORM FROM penstock.consumer WHERE (load, source) = (c.load, c.source) FOR UPDATE SKIP LOCKED;
+    CONTINUE WHEN NOT FOUND;
     EXECUTE format('SELECT sum(pg_column_size(batch) + 50) FROM %s WHERE xid >= pg_snapshot_xmin($1) AND NOT pg_visible_in_snapshot(xid, $1)', c.shadow)
     INTO pending USING c.acknowledged;
     CONTINUE WHEN coalesce(pending, 0) <= most;
@@ -1883,6 +1891,8 @@ BEGIN
     shed := array_remove(shed, c.load) || c.load;
   END LOOP;
   RETURN shed;
+EXCEPTION WHEN lock_not_available THEN
+  RETURN NULL; -- the next caller does it
 END $$;
 
 -- Forgets a load's or job's requests after penstock.keep_requests, and all but its newest 2,000.
@@ -1906,6 +1916,21 @@ BEGIN
     DELETE FROM penstock.package WHERE request = ANY (gone);
     DELETE FROM penstock.cancellation WHERE request = ANY (gone);
     DELETE FROM penstock.request WHERE id = ANY (gone);
+  END IF;
+END $$;
+
+-- Raises if the load reads a target that has been empty since it was created. Its own
+-- readers would see its rows vanish, and a history would record that for good.
+CREATE OR REPLACE PROCEDURE penstock.assert_sources_loaded(load text)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  unloaded CONSTANT text := min(name) FROM penstock.load
+    WHERE loaded_at IS NULL AND strategy <> 'direct'
+      AND target IN (SELECT source FROM penstock.consumer c WHERE c.load = $1 UNION ALL SELECT object FROM penstock.assumption a WHERE a.load = $1);
+BEGIN
+  IF unloaded IS NOT NULL THEN
+    RAISE object_not_in_prerequisite_state USING MESSAGE = format('%s reads the target of %s, which has not been loaded yet', load, unloaded),
+      HINT = 'Run that load first.';
   END IF;
 END $$;
 
@@ -2163,6 +2188,9 @@ BEGIN
       HINT = 'Run it with --full, or with --mode no_data again.';
   ELSE
     reason := found_now.reason;
+  END IF;
+  IF l.pointer IS NOT NULL AND (kind = 'full' OR reason IS NOT NULL OR l.strategy = 'compare') THEN
+    CALL penstock.assert_sources_loaded(load);
   END IF;
   idle := coalesce(kind <> 'full' AND reason IS NULL AND found_now.images = 0 AND l.polled = '[]', false);
   IF kind = 'delta' AND reason IS NULL AND NOT idle AND NOT l.skipped AND l.strategy <> 'compare' THEN
@@ -2507,6 +2535,72 @@ BEGIN
 END
 $$;
 
+-- Locks a view outright, in short tries. LOCK would also lock every table that it reads.
+CREATE OR REPLACE PROCEDURE penstock.lock_view(view regclass)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '50ms' AS $$
+DECLARE
+  patience CONSTANT interval := coalesce(nullif(current_setting('penstock.lock_patience', true), ''), '10 minutes');
+  deadline CONSTANT timestamptz := clock_timestamp() + patience;
+BEGIN
+  LOOP
+    BEGIN
+      EXECUTE format('ALTER VIEW %s SET SCHEMA %s', view, (SELECT relnamespace::regnamespace FROM pg_class WHERE oid = view));
+      RETURN;
+    EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+      IF clock_timestamp() >= deadline THEN
+        RAISE lock_not_available USING MESSAGE = format('could not lock %s within %s: it is in use', view, patience),
+          HINT = 'Try again when its readers have ended, or raise the setting penstock.lock_patience.';
+      END IF;
+    END;
+    PERFORM pg_sleep(0.05 + random() / 5);
+  END LOOP;
+END $$;
+
+-- Gives a view another query, and keeps its options, owner, grants and comments. Where that takes
+-- a new view, those that read it can follow; the caller must then try all of it again if one is in use.
+CREATE OR REPLACE PROCEDURE penstock.redefine_view(target regclass, query text, with_readers boolean)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  view_name CONSTANT text := target;
+  old pg_class;
+  options text;
+  readers text[];
+  reader text[];
+  remark record;
+BEGIN
+  CALL penstock.lock_view(target);
+  SELECT * INTO old FROM pg_class WHERE oid = target;
+  options := ' WITH ' || penstock.swap_options(old.reloptions);
+  BEGIN
+    EXECUTE format('CREATE OR REPLACE VIEW %s%s AS %s', view_name, options, query);
+    RETURN;
+  EXCEPTION WHEN invalid_table_definition THEN
+    NULL; -- a column went, moved or changed its type, which takes a new view
+  END;
+
+  readers := ARRAY(SELECT ARRAY[id::text, pg_get_viewdef(id)] FROM penstock.swap_views(target) WHERE id <> target AND with_readers ORDER BY id);
+  EXECUTE format('ALTER VIEW %s RENAME TO %I', view_name, 'penstock_swap_' || target::oid);
+  EXECUTE format('CREATE VIEW %s%s AS %s', view_name, options, query);
+  EXECUTE format('ALTER VIEW %s OWNER TO %s', view_name, old.relowner::regrole);
+  EXECUTE format('COMMENT ON VIEW %s IS %L', view_name, obj_description(target, 'pg_class'));
+  FOR remark IN SELECT c.name, col_description(target, c.attnum) AS text
+                FROM penstock.swap_columns(target) c JOIN penstock.swap_columns(to_regclass(view_name)) kept ON kept.name = c.name LOOP
+    EXECUTE format('COMMENT ON COLUMN %s.%I IS %L', view_name, remark.name, remark.text);
+  END LOOP;
+  PERFORM penstock.swap_grants(target, view_name::regclass);
+  IF cardinality(readers) > 0 THEN
+    FOREACH reader SLICE 1 IN ARRAY readers LOOP
+      CALL penstock.redefine_view(reader[1]::regclass, reader[2], true);
+    END LOOP;
+  END IF;
+
+  PERFORM penstock.swap_refuse(view_name, ARRAY(
+    SELECT DISTINCT pg_describe_object(classid, objid, 0) FROM pg_depend
+    WHERE (refclassid, refobjid) IN (('pg_class'::regclass::oid, target::oid), ('pg_type'::regclass::oid, old.reltype)) AND deptype <> 'i'
+      AND (classid, objid) NOT IN (SELECT tableoid, oid FROM pg_rewrite WHERE ev_class = target AND ev_type = '1')));
+  EXECUTE format('DROP VIEW %s', target);
+END $$;
+
 -- Puts fresh in the place of target, with all that the user attached to target.
 -- Call it at READ COMMITTED. filled_by is a transaction id assigned after the
 -- last write to fresh committed.
@@ -2585,8 +2679,7 @@ BEGIN
         ' WITH CHECK (' || pg_get_expr(polwithcheck, polrelid) || ')')
       FROM pg_policy WHERE polrelid = target
       UNION ALL
-      SELECT 3, 'view ' || id, concat(
-        'CREATE OR REPLACE VIEW ', id, ' WITH ' || penstock.swap_options(options), ' AS ', pg_get_viewdef(id))
+      SELECT 3, 'view ' || id, format('CALL penstock.redefine_view(%L, %L, with_readers => true)', id, pg_get_viewdef(id))
       FROM penstock.swap_views(target)
       UNION ALL
       SELECT 4, 'the comment on ' || object, 'COMMENT ON ' || object || ' IS ' || quote_literal(description)
@@ -2763,8 +2856,8 @@ SET search_path = pg_catalog, pg_temp
 AS $$
 BEGIN
   RETURN QUERY
-  -- fate says what becomes of a dependent: it goes with the table, is rebuilt
-  -- on columns of the same names, or is copied and needs the same types too.
+  -- fate says what becomes of a dependent: it goes with the table, or is rebuilt
+  -- on columns of the same names.
   WITH known (classid, objid, fate) AS (
     SELECT 'pg_class'::regclass, unnest(ARRAY[c.oid, c.reltoastrelid, i.indexrelid]), 'goes'
     FROM pg_class c LEFT JOIN pg_index i ON i.indrelid = c.reltoastrelid WHERE c.oid = target
@@ -2782,25 +2875,21 @@ BEGIN
     SELECT 'pg_constraint'::regclass, oid, 'goes' FROM pg_constraint -- NOT NULL is copied by column
     WHERE conrelid = target AND contype = 'n'
     UNION ALL
-    SELECT 'pg_policy'::regclass, oid, 'copied' FROM pg_policy WHERE polrelid = target
+    SELECT 'pg_policy'::regclass, oid, 'rebuilt' FROM pg_policy WHERE polrelid = target
     UNION ALL
-    SELECT 'pg_rewrite'::regclass, rule, 'copied' FROM penstock.swap_views(target)
+    SELECT 'pg_rewrite'::regclass, rule, 'rebuilt' FROM penstock.swap_views(target)
   )
   SELECT coalesce((SELECT pg_describe_object('pg_class'::regclass, ev_class, 0) FROM pg_rewrite
                    WHERE tableoid = d.classid AND oid = d.objid AND rulename = '_RETURN'),
                   pg_describe_object(d.classid, d.objid, d.objsubid))
-         || CASE WHEN k.fate IS NULL THEN ''
-                 ELSE format(', which uses the %s column %I', CASE WHEN f.name IS NULL THEN 'dropped' ELSE 'retyped' END, t.name)
-            END
+         || CASE WHEN k.fate IS NULL THEN '' ELSE format(', which uses the dropped column %I', t.name) END
   FROM known part
   CROSS JOIN LATERAL (SELECT * FROM pg_depend WHERE refclassid = part.classid AND refobjid = part.objid OFFSET 0) d
   LEFT JOIN known k ON (k.classid, k.objid) = (d.classid, d.objid)
   LEFT JOIN penstock.swap_columns(target) t ON d.refobjid = target AND t.attnum = d.refobjsubid
   LEFT JOIN penstock.swap_columns(fresh) f ON f.name = t.name
   WHERE part.objid <> 0
-    AND (k.fate IS NULL
-      OR k.fate <> 'goes' AND t.name IS NOT NULL AND f.name IS NULL
-      OR k.fate = 'copied' AND f.type <> t.type);
+    AND (k.fate IS NULL OR k.fate <> 'goes' AND t.name IS NOT NULL AND f.name IS NULL);
 END
 $$;
 
@@ -2826,6 +2915,9 @@ BEGIN
     UNION
     SELECT format('publication %I', pubname) FROM pg_publication
     WHERE puballtables OR oid IN (SELECT pnpubid FROM pg_publication_namespace WHERE pnnspid = t.relnamespace)
+    UNION
+    SELECT 'the privileges or the comment of its row type' FROM pg_type
+    WHERE oid = t.reltype AND (typacl IS NOT NULL OR obj_description(oid, 'pg_type') IS NOT NULL)
     UNION
     SELECT 'its place in a subscription' FROM pg_subscription_rel WHERE srrelid = target
     UNION
@@ -3127,13 +3219,13 @@ BEGIN
           'view ' || reader.id, format('ALTER VIEW %s SET SCHEMA %s', reader.id, reader.home)]]); -- only locks it
       END LOOP;
       PERFORM penstock.lock_politely(ARRAY[target], '{ACCESS EXCLUSIVE}');
-      PERFORM set_config('penstock.lock_patience', coalesce(setting, ''), true);
 
       PERFORM penstock.swap_refuse(target::text, penstock.swap_obstacles(target, fresh));
       IF penstock.swap_preparation(target, fresh) <> prepared THEN
         PERFORM penstock.swap_refuse(target::text, ARRAY['an index or a setting that changed just now']);
       END IF;
       PERFORM penstock.swap_replace(target, fresh);
+      PERFORM set_config('penstock.lock_patience', coalesce(setting, ''), true);
       RETURN;
     EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
       SELECT string_agg(DISTINCT coalesce('pid ' || pid, 'a prepared transaction'), ', ') INTO holders
@@ -3349,59 +3441,6 @@ BEGIN
   RETURN true;
 END $$;
 
--- Locks a view outright, in short tries. LOCK would also lock every table that it reads.
-CREATE OR REPLACE PROCEDURE penstock.lock_view(view regclass)
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '50ms' AS $$
-DECLARE
-  patience CONSTANT interval := coalesce(nullif(current_setting('penstock.lock_patience', true), ''), '10 minutes');
-  deadline CONSTANT timestamptz := clock_timestamp() + patience;
-BEGIN
-  LOOP
-    BEGIN
-      EXECUTE format('ALTER VIEW %s SET SCHEMA %s', view, (SELECT relnamespace::regnamespace FROM pg_class WHERE oid = view));
-      RETURN;
-    EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
-      IF clock_timestamp() >= deadline THEN
-        RAISE lock_not_available USING MESSAGE = format('could not lock %s within %s: it is in use', view, patience),
-          HINT = 'Try again when its readers have ended, or raise the setting penstock.lock_patience.';
-      END IF;
-    END;
-    PERFORM pg_sleep(0.05 + random() / 5);
-  END LOOP;
-END $$;
-
--- Gives a view another query, and keeps its options, owner, grants and comment.
-CREATE OR REPLACE PROCEDURE penstock.redefine_view(target regclass, query text)
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-  name CONSTANT text := target;
-  old pg_class;
-  options text;
-  successor text;
-BEGIN
-  CALL penstock.lock_view(target);
-  SELECT * INTO old FROM pg_class WHERE oid = target;
-  options := ' WITH (' || array_to_string(old.reloptions, ', ') || ')';
-  BEGIN
-    EXECUTE format('CREATE OR REPLACE VIEW %s%s AS %s', name, options, query);
-    RETURN;
-  EXCEPTION WHEN invalid_table_definition THEN
-    NULL; -- a column went, moved or changed its type, which takes a new view
-  END;
-
-  PERFORM penstock.swap_refuse(name, ARRAY(
-    SELECT DISTINCT pg_describe_object(classid, objid, 0) FROM pg_depend
-    WHERE refclassid = 'pg_class'::regclass AND refobjid = target AND deptype <> 'i'
-      AND (classid, objid) NOT IN (SELECT tableoid, oid FROM pg_rewrite WHERE ev_class = target AND ev_type = '1')));
-  successor := format('%s.%I', old.relnamespace::regnamespace, penstock.swap_free_name(target, old.relname));
-  EXECUTE format('CREATE VIEW %s%s AS %s', successor, options, query);
-  EXECUTE format('ALTER VIEW %s OWNER TO %s', successor, old.relowner::regrole);
-  EXECUTE format('COMMENT ON VIEW %s IS %L', successor, obj_description(target, 'pg_class'));
-  PERFORM penstock.swap_grants(target, successor::regclass);
-  EXECUTE format('DROP VIEW %s', name);
-  EXECUTE format('ALTER VIEW %s RENAME TO %I', successor, old.relname);
-END $$;
-
 -- Makes the load's target the same view as its fresh one, and drops that. A target
 -- that is the same already is not touched, so the loads that read it do not rebuild.
 CREATE OR REPLACE PROCEDURE penstock.adopt_view(load text, mark text)
@@ -3414,13 +3453,13 @@ BEGIN
     EXECUTE format('CREATE VIEW %s AS %s', l.target, query);
     EXECUTE format('COMMENT ON VIEW %s IS %L', l.target, mark);
   ELSIF pg_get_viewdef(l.target::regclass) <> query THEN
-    CALL penstock.redefine_view(l.target::regclass, query);
+    CALL penstock.redefine_view(l.target::regclass, query, with_readers => false);
   END IF;
   EXECUTE format('DROP VIEW %s', l.work_tables[2]);
   UPDATE penstock.load SET target_table = l.target::regclass WHERE name = $1 AND target_table IS DISTINCT FROM l.target::regclass;
 END $$;
 
-COMMENT ON TABLE penstock.migration IS 'f31b923f034ac95f';
+COMMENT ON TABLE penstock.migration IS '628055a428b369c1';
 END $functions$;
 
 COMMIT;

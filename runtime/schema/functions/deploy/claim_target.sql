@@ -41,6 +41,7 @@ BEGIN
     RETURN false;
   END IF;
 
+  UPDATE penstock.load SET loaded_at = NULL WHERE name = $1 AND loaded_at IS NOT NULL;
   -- A former target may still have the names that the new one's indexes need.
   FOR former IN SELECT oid::regclass AS id, relname FROM pg_class
                 WHERE relname = ANY (indexes) AND relnamespace = quote_ident(schema)::regnamespace

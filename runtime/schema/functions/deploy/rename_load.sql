@@ -25,9 +25,13 @@ BEGIN
     EXECUTE format('CREATE SCHEMA %I', wanted[1]);
   END IF;
 
-  PERFORM penstock.lock_politely(ARRAY[l.target_table], ARRAY[CASE l.target WHEN $3 THEN 'SHARE UPDATE EXCLUSIVE' ELSE 'ACCESS EXCLUSIVE' END]);
+  IF l.strategy = 'direct' THEN
+    CALL penstock.lock_view(l.target_table);
+  ELSE
+    PERFORM penstock.lock_politely(ARRAY[l.target_table], ARRAY[CASE l.target WHEN $3 THEN 'SHARE UPDATE EXCLUSIVE' ELSE 'ACCESS EXCLUSIVE' END]);
+  END IF;
   IF obj_description(l.target_table, 'pg_class') = format('Kept by Penstock for load %s.', former) THEN
-    EXECUTE format('COMMENT ON TABLE %s IS %L', l.target_table, mark);
+    EXECUTE format('COMMENT ON %s %s IS %L', CASE l.strategy WHEN 'direct' THEN 'VIEW' ELSE 'TABLE' END, l.target_table, mark);
   END IF;
   IF (parse_ident(l.target))[2] <> wanted[2] THEN
     EXECUTE format('ALTER TABLE %s RENAME TO %I', l.target_table, wanted[2]);

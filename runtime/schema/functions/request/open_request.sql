@@ -22,6 +22,9 @@ BEGIN
   ELSE
     reason := found_now.reason;
   END IF;
+  IF l.pointer IS NOT NULL AND (kind = 'full' OR reason IS NOT NULL OR l.strategy = 'compare') THEN
+    CALL penstock.assert_sources_loaded(load);
+  END IF;
   idle := coalesce(kind <> 'full' AND reason IS NULL AND found_now.images = 0 AND l.polled = '[]', false);
   IF kind = 'delta' AND reason IS NULL AND NOT idle AND NOT l.skipped AND l.strategy <> 'compare' THEN
     reason := penstock.set_budget(l, found_now.images);

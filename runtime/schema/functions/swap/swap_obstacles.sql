@@ -21,6 +21,9 @@ BEGIN
     SELECT format('publication %I', pubname) FROM pg_publication
     WHERE puballtables OR oid IN (SELECT pnpubid FROM pg_publication_namespace WHERE pnnspid = t.relnamespace)
     UNION
+    SELECT 'the privileges or the comment of its row type' FROM pg_type
+    WHERE oid = t.reltype AND (typacl IS NOT NULL OR obj_description(oid, 'pg_type') IS NOT NULL)
+    UNION
     SELECT 'its place in a subscription' FROM pg_subscription_rel WHERE srrelid = target
     UNION
     SELECT format('security label %L', label) FROM pg_seclabel WHERE classoid = 'pg_class'::regclass AND objoid = target
